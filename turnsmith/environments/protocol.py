@@ -1,0 +1,64 @@
+"""What every kind of environment provides. `conformance` holds the tests of this contract."""
+
+import datetime
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Self
+
+from turnsmith.schemas.base import Json
+from turnsmith.schemas.tools import Change, Check, Result, Tool
+
+
+class Closeable(ABC):
+    @abstractmethod
+    async def close(self) -> None:
+        """Let go of everything held. Closing twice is harmless."""
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class Session(Closeable):
+    """One episode's world. Nothing that happens in it reaches any other session."""
+
+    @abstractmethod
+    async def call(self, name: str, arguments: dict[str, Json]) -> Result:
+        """Run a tool whose arguments fit its schema.
+
+        A refusal is a result with `error` set, and leaves no change behind.
+        A hang or a crash raises `EnvironmentFault`.
+        """
+
+    @abstractmethod
+    async def changes(self) -> tuple[Change, ...]:
+        """How public state now differs from the start, without its volatile fields."""
+
+    async def fork(self) -> "Session | None":
+        """An independent copy, private state included. None if this kind cannot make one."""
+        return None
+
+
+class Environment(Closeable):
+    """Tools, and a way to start sessions with them. It lives as long as a worker does."""
+
+    tools: Sequence[Tool]
+    policy: str = ""
+    """What the agent is told about its job."""
+    rules: Sequence[Check] = ()
+    """What the tools do not enforce, and every trajectory must still obey."""
+    volatile: frozenset[str] = frozenset()
+    """Names of fields whose values may differ from run to run, in results and in state."""
+
+    @abstractmethod
+    async def start(self, *, date: datetime.date, seed: int = 0, state: Json = None) -> Session:
+        """A new session with that day and random seed, from the given state or the environment's own.
+
+        A kind that needs exclusive use of something waits here until it is free.
+        """
+
+    async def state(self) -> Json:
+        """The public state at the start, for the planner to draw on. None if it is hidden."""
+        return None

@@ -1,0 +1,113 @@
+"""The `python` kind: a class's public methods are tools, and its public attributes are state.
+
+The class runs in host processes that keep no session: a call carries a snapshot there, and brings
+the next one back. So a fork is free, a failed call leaves no trace, and a host can die harmlessly.
+"""
+
+import datetime
+import json
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from pydantic import PositiveFloat, PositiveInt
+
+from turnsmith.environments.protocol import Environment, Session
+from turnsmith.environments.python.pool import HostPool
+from turnsmith.errors import EnvironmentFault, InputError
+from turnsmith.files import locate, read_data, read_text, validated
+from turnsmith.schemas.base import Json, Record
+from turnsmith.schemas.recipe import Recipe
+from turnsmith.schemas.tools import Change, Result
+
+
+class PythonSettings(Record):
+    kind: Literal["python"] = "python"
+    target: str | list[str]
+    """`file.py:Class` or `module:Class`, or a list of them."""
+    state: str | None = None
+    """A JSON or YAML file, passed to the `setup` method. With none, its keys become attributes."""
+    setup: str | None = None
+    policy: str | None = None
+    volatile: list[str] = []
+    """Names of fields to ignore when results and states are compared."""
+    timeout: PositiveFloat = 10
+    """Seconds that one call may take."""
+    processes: PositiveInt = 4
+    """The most host processes for each worker. More than one start only when calls are slow."""
+
+
+class PythonEnvironment(Environment):
+    def __init__(self, settings: PythonSettings, recipe: Recipe) -> None:
+        self.policy = read_text(recipe.path(settings.policy)).strip() if settings.policy else ""
+        self.volatile = frozenset(settings.volatile)
+        state = read_data(recipe.path(settings.state)) if settings.state else None
+        blueprint = {
+            "targets": [settings.target] if isinstance(settings.target, str) else settings.target,
+            "folder": recipe.path("."),
+            "setup": settings.setup,
+            "state": None if state is None else json.dumps(state),
+            "volatile": self.volatile,
+            "date": recipe.date,
+        }
+        self.pool = HostPool(blueprint, size=settings.processes, timeout=settings.timeout)
+
+    @classmethod
+    async def open(cls, settings: PythonSettings, recipe: Recipe) -> Self:
+        self = cls(settings, recipe)
+        try:
+            self.tools, self.rules = await self.pool.ask("describe")
+        except EnvironmentFault as fault:
+            await self.close()
+            raise InputError(f"{locate(recipe.origin, ('environment',))}: {fault}") from None
+        return self
+
+    async def start(self, *, date: datetime.date, seed: int = 0, state: Json = None) -> Session:
+        return PythonSession(self.pool, date, seed, None if state is None else json.dumps(state))
+
+    async def state(self) -> Json:
+        return await self.pool.ask("state")
+
+    async def close(self) -> None:
+        await self.pool.close()
+
+
+@dataclass
+class PythonSession(Session):
+    pool: HostPool
+    date: datetime.date
+    seed: int
+    state: str | None
+    snapshot: bytes | None = None
+    changed: tuple[Change, ...] = ()
+    made: Counter[str] = field(default_factory=Counter)
+
+    async def call(self, name: str, arguments: dict[str, Json]) -> Result:
+        # Random numbers follow the call, so that a call of another tool alters no id.
+        seed = f"{self.seed} {name} {self.made[name]}"
+        try:
+            text, error, snapshot, changes = await self.pool.ask(
+                "call", self.state, self.date, self.snapshot, name, arguments, seed
+            )
+        except EnvironmentFault as fault:
+            raise EnvironmentFault(f"{name}: {fault}") from None
+        self.made[name] += not error
+        if snapshot is None:
+            return Result(text=text, error=error)
+        wrote = changes != self.changed
+        self.snapshot, self.changed = snapshot, changes
+        return Result(text=text, wrote=wrote)
+
+    async def changes(self) -> tuple[Change, ...]:
+        return self.changed
+
+    async def fork(self) -> Session:
+        return replace(self, made=self.made.copy())
+
+    async def close(self) -> None:
+        """A session holds nothing but its snapshot."""
+
+
+async def open_environment(recipe: Recipe) -> Environment:
+    settings = validated(PythonSettings, recipe.environment, recipe.origin, ("environment",))
+    return await PythonEnvironment.open(settings, recipe)

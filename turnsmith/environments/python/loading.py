@@ -1,0 +1,141 @@
+"""From a recipe's `target` and `state` to live objects, with errors that say what to change."""
+
+import copy
+import importlib
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections import deque
+from pathlib import Path
+from types import ModuleType
+
+from turnsmith.environments.python.signatures import Method
+from turnsmith.errors import InputError, suggestion
+from turnsmith.files import validated
+from turnsmith.schemas.base import Json
+from turnsmith.schemas.tools import Check
+
+
+def find_class(target: str, folder: Path) -> type:
+    place, _, name = target.rpartition(":")
+    if not place or not name:
+        raise InputError(f"the target '{target}' should read 'file.py:Class' or 'module:Class'.")
+    if place.endswith(".py"):
+        module = _import_file(folder / Path(place).expanduser())
+    else:
+        sys.path.insert(0, str(folder))
+        module = importlib.import_module(place)
+    classes = {key: value for key, value in vars(module).items() if inspect.isclass(value)}
+    if name not in classes:
+        raise InputError(f"{place} has no class '{name}'. {suggestion(name, classes)}")
+    return classes[name]
+
+
+def _import_file(path: Path) -> ModuleType:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Paths are relative to the recipe.")
+    name = path.stem.replace(".", "_")
+    while name in sys.modules:
+        if getattr(sys.modules[name], "__file__", None) == str(path):
+            return sys.modules[name]
+        name += "_"  # the file is named like a module that is already loaded
+    sys.path.append(str(path.parent))
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    # From source: a cached .pyc misses an edit of the same size within the same second.
+    exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def find_methods(classes: list[type], setup: str | None) -> dict[str, Method]:
+    if setup and not any(hasattr(kind, setup) for kind in classes):
+        known = [name for kind in classes for name in _routines(kind) if not name.startswith("__")]
+        raise InputError(f"`setup` names no method: '{setup}'. {suggestion(setup, known)}")
+    methods: dict[str, Method] = {}
+    for owner, kind in enumerate(classes):
+        for name in _routines(kind):
+            if name.startswith("_") or name == setup:
+                continue
+            if name in methods:
+                raise InputError(f"two targets have a method '{name}'. Rename one.")
+            methods[name] = Method(owner, kind, name)
+    if not methods:
+        raise InputError(f"{classes[0].__name__} has no public method, so there is no tool.")
+    return methods
+
+
+def _routines(kind: type) -> list[str]:
+    """The names of a class's methods in the order written, less those of library base classes."""
+    ours = [k for k in kind.__mro__[::-1] if not k.__module__.startswith(("builtins", "pydantic"))]
+    names = dict.fromkeys(name for base in ours for name in vars(base))
+    members = {name: getattr(kind, name, None) for name in names}
+    return [name for name, value in members.items() if callable(value) and not inspect.isclass(value)]
+
+
+def find_rules(classes: list[type]) -> list[Check]:
+    return [
+        validated(Check, rule, f"{kind.__name__}._rules")
+        for kind in classes
+        for rule in getattr(kind, "_rules", ())
+        if isinstance(rule, dict) and "check" in rule
+    ]
+
+
+def build(classes: list[type], setup: str | None, state: Json) -> list[object]:
+    """An object of each class. A state keyed by class names gives each class its own part."""
+    keyed = isinstance(state, dict) and any(kind.__name__ in state for kind in classes)
+    return [_build(kind, setup, state.get(kind.__name__) if keyed else state) for kind in classes]
+
+
+def _build(kind: type, setup: str | None, state: Json) -> object:
+    if _needs_argument(kind):
+        if state is None or setup:
+            raise InputError(
+                f"{kind.__name__}() needs arguments. Give them defaults, or give a `state` "
+                "and no `setup`, and the constructor gets the state."
+            )
+        named = isinstance(state, dict) and state.keys() <= inspect.signature(kind).parameters.keys()
+        instance, state = kind(**state) if named else kind(state), None
+    else:
+        instance = kind()
+    if hasattr(instance, "__dict__"):
+        for name in dir(kind):  # a container in the class body would be shared by all episodes
+            value = inspect.getattr_static(kind, name)
+            if isinstance(value, dict | list | set | deque) and not name.startswith("__"):
+                vars(instance).setdefault(name, copy.deepcopy(value))
+    if setup and (method := getattr(instance, setup, None)):
+        if state is None and not _needs_argument(method):
+            method()
+        else:
+            method({} if state is None else state)
+    elif state is not None:
+        if not isinstance(state, dict) or not all(hasattr(instance, key) for key in state):
+            raise InputError(
+                f"the state's keys are not attributes of {kind.__name__}. "
+                "Name the method that loads it with `setup`."
+            )
+        for key, value in state.items():
+            setattr(instance, key, value)
+    return instance
+
+
+def _needs_argument(function: object) -> bool:
+    try:
+        inspect.signature(function).bind()  # type: ignore[arg-type]
+    except TypeError:
+        return True
+    except ValueError:
+        pass
+    return False
+
+
+def explain(error: Exception) -> str:
+    """An exception from the user's code in one line, with the place where it arose."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [f for f in frames if str(Path(__file__).parent) not in f.filename]
+    theirs = [f for f in theirs if not f.filename.startswith(("<", sys.base_prefix + "/lib"))]
+    place = f" ({theirs[-1].filename}, line {theirs[-1].lineno})" if theirs else ""
+    cure = " Install it, or correct the name." if isinstance(error, ImportError) else ""
+    return f"{type(error).__name__}: {error}{place}.{cure}"

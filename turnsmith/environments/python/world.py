@@ -1,0 +1,190 @@
+"""The user's objects in a host: how they are saved, put back and seen as JSON."""
+
+import dataclasses
+import datetime
+import decimal
+import enum
+import inspect
+import io
+import math
+import pathlib
+import pickle
+import uuid
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import cloudpickle
+
+from turnsmith.environments.python.sharing import SharedData, SharedDict, SharedList, fill
+from turnsmith.schemas.base import Json, encodable
+
+Build = Callable[[], list[object]]
+Run = Callable[[list[object], tuple[Any, ...]], object]
+
+
+class World(ABC):
+    """The objects of one starting state. A snapshot of None is that start."""
+
+    objects: list[object]
+    start: Json
+
+    @abstractmethod
+    def restore(self, snapshot: bytes | None) -> list[object]:
+        """The objects as they were at the snapshot, whatever has happened to them since."""
+
+    @abstractmethod
+    def save(self, call: tuple[Any, ...]) -> bytes | None:
+        """The snapshot after this call, or None if it is known to be the one restored."""
+
+    def view(self, stale: Collection[int] | None = None) -> Json:
+        """The public state, by class name if there are several classes."""
+        views = {type(o).__name__: plain(attributes(o), stale, (id(o),)) for o in self.objects}
+        return views if len(views) > 1 else next(iter(views.values()))
+
+
+def world_of(build: Build, run: Run) -> World:
+    try:
+        return PickledWorld(build())
+    except (pickle.PickleError, TypeError):
+        return RebuiltWorld(build, run)
+
+
+class PickledWorld(World):
+    """A snapshot is a pickle of the objects, in which shared data stands as a number."""
+
+    def __init__(self, objects: list[object]) -> None:
+        self.objects, self.shared = objects, SharedData()
+        for held in [value for o in objects for value in attributes(o, private=True).values()]:
+            self.shared.adopt(held)
+        self.first = self._dump(_Adopter)
+        self.restore(None)
+        self.first = self._dump(_Pickler)
+        self.start = self.view()
+
+    def _dump(self, kind: type["_Pickler"]) -> bytes:
+        written = {n: self.shared.nodes[n].copy() for n in sorted(self.shared.written)}
+        buffer = io.BytesIO()
+        pickler = kind(buffer)
+        pickler.shared = self.shared
+        pickler.dump((self.objects, written))
+        return buffer.getvalue()
+
+    def restore(self, snapshot: bytes | None) -> list[object]:
+        self.current = snapshot or self.first
+        self.shared.undo()
+        unpickler = _Unpickler(io.BytesIO(self.current))
+        unpickler.nodes = self.shared.nodes
+        self.objects, written = unpickler.load()
+        for number, contents in written.items():
+            self.shared.touch(self.shared.nodes[number])
+            fill(self.shared.nodes[number], contents)
+        return self.objects
+
+    def save(self, call: tuple[Any, ...]) -> bytes | None:
+        snapshot = self._dump(_Pickler)
+        return None if snapshot == self.current else snapshot
+
+    def view(self, stale: Collection[int] | None = None) -> Json:
+        return super().view(self.shared.stale())
+
+
+class RebuiltWorld(World):
+    """For objects that hold a lock, a connection or the like: a snapshot is the calls so far."""
+
+    def __init__(self, build: Build, run: Run) -> None:
+        self.build, self.run = build, run
+        self.restore(None)
+        self.start = self.view()
+
+    def restore(self, snapshot: bytes | None) -> list[object]:
+        self.objects = self.build()
+        self.calls = pickle.loads(snapshot) if snapshot else []
+        for call in self.calls:
+            self.run(self.objects, pickle.loads(call))
+        return self.objects
+
+    def save(self, call: tuple[Any, ...]) -> bytes:
+        return pickle.dumps([*self.calls, pickle.dumps(call)])
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle's, because state often holds a `defaultdict(lambda: ...)`."""
+
+    shared: SharedData
+
+    def persistent_id(self, value: Any) -> int | None:
+        return value.number if type(value) in (SharedDict, SharedList) else None
+
+
+class _Adopter(_Pickler):
+    """Turns every reference to an original into one to its shared node, wherever it is held."""
+
+    def persistent_id(self, value: Any) -> int | None:
+        return self.shared.numbers.get(id(value))
+
+
+class _Unpickler(pickle.Unpickler):
+    nodes: list[Any]
+
+    def persistent_load(self, pid: int) -> Any:
+        return self.nodes[pid]
+
+
+def attributes(value: object, *, private: bool = False) -> dict[str, Any]:
+    names = [n for kind in type(value).__mro__ for n in vars(kind).get("__slots__", ())]
+    found = {n: getattr(value, n, None) for n in names if not n.startswith("__")}
+    found |= getattr(value, "__dict__", {})
+    return {name: item for name, item in found.items() if private or not name.startswith("_")}
+
+
+def plain(value: Any, stale: Collection[int] | None = None, above: tuple[int, ...] = ()) -> Json:
+    """Any Python value as JSON. Given `stale`, other shared nodes appear as their originals."""
+    kind = type(value)
+    if kind is str:
+        return encodable(value)
+    if value is None or kind is int or kind is bool:
+        return value
+    if kind is float:
+        return value if math.isfinite(value) else str(value)
+    if stale is not None and kind in (SharedDict, SharedList) and value.number not in stale:
+        return value.owner.originals[value.number]
+    if id(value) in above:
+        return None  # a link back to a parent
+    above = (*above, id(value))
+    if isinstance(value, Mapping):
+        return {
+            key if type(key) is str else str(plain(key)): plain(item, stale, above)
+            for key, item in value.items()
+        }
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        return plain(value._asdict(), stale, above)
+    if isinstance(value, list | tuple | deque):
+        return [plain(item, stale, above) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted((plain(item, stale, above) for item in value), key=repr)
+    return _plain_object(value, stale, above)
+
+
+def _plain_object(value: Any, stale: Collection[int] | None, above: tuple[int, ...]) -> Json:
+    if isinstance(value, enum.Enum):
+        return plain(value.value)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, decimal.Decimal | float):
+        return plain(float(value))
+    if isinstance(value, int):
+        return int(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, str | uuid.UUID | pathlib.PurePath | datetime.timedelta):
+        return str(value)
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
+        return None
+    if type(value).__module__ in ("random", "logging", "threading", "_thread"):
+        return None
+    fields = attributes(value)
+    return plain(fields, stale, above) if fields or dataclasses.is_dataclass(value) else None

@@ -1,0 +1,28 @@
+"""The `retail` kind: the `python` kind, pointed at the bundled shop."""
+
+from pathlib import Path
+from typing import Literal
+
+from turnsmith.environments.protocol import Environment
+from turnsmith.environments.python import PythonEnvironment, PythonSettings
+from turnsmith.files import validated
+from turnsmith.schemas.base import Record
+from turnsmith.schemas.recipe import Recipe
+
+
+class RetailSettings(Record):
+    kind: Literal["retail"]
+    data: str | None = None
+    """A file in the layout of τ²-bench's `db.json`. By default, generated data."""
+    policy: str | None = None
+
+
+async def open_environment(recipe: Recipe) -> Environment:
+    given = validated(RetailSettings, recipe.environment, recipe.origin, ("environment",))
+    settings = PythonSettings(
+        target="turnsmith.environments.retail.shop:Retail",
+        setup="_load",
+        state=given.data,
+        policy=given.policy or str(Path(__file__).with_name("policy.md")),
+    )
+    return await PythonEnvironment.open(settings, recipe)

@@ -1,0 +1,40 @@
+"""The errors that turnsmith raises on purpose. Each takes one message, so each pickles."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class TurnsmithError(Exception):
+    """The root of them all. The message is written for the person who ran the command."""
+
+
+class InputError(TurnsmithError, ValueError):
+    """A recipe, file, key or endpoint is wrong. The message names the place and the cure."""
+
+
+class RunError(TurnsmithError, RuntimeError):
+    """The work failed as a whole, though its input looked right."""
+
+
+class InvalidTask(InputError):
+    """A task's own calls fail, or an agent that does nothing would pass it."""
+
+
+class EnvironmentFault(TurnsmithError, RuntimeError):
+    """An environment hung or died. This ends one episode, unlike a tool error or a `RunError`."""
+
+
+class ProviderFault(TurnsmithError, RuntimeError):
+    """A model gave no usable reply within its retries. This ends one episode."""
+
+
+class ContextOverflow(ProviderFault):
+    """The conversation no longer fits the model."""
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """The cure for an unknown name: its likeliest spelling, else the choices."""
+    choices = sorted(known)
+    if close := get_close_matches(str(word), choices, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices[:30])}."

@@ -1,0 +1,66 @@
+"""What all records share: strictness, JSON values, and ids that come from content."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict
+
+Json = Any
+Location = tuple[str | int, ...]
+"""A place in a JSON value: the keys and indexes that lead to it."""
+
+
+class Record(BaseModel):
+    """An immutable value with no unknown fields."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields replaced."""
+        return self.model_copy(update=changes)
+
+    def to_json(self) -> str:
+        """Compact JSON text, without the fields that hold their defaults."""
+        return self.model_dump_json(exclude_defaults=True)
+
+
+def digest(*values: Json, length: int = 16) -> str:
+    """A hash of JSON values that is the same in every process."""
+    text = json.dumps(values, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def encodable(text: str) -> str:
+    """The text without lone surrogates, which neither UTF-8 nor Parquet can hold."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def parsed(text: str) -> Json:
+    """The object or array that a text spells in JSON, else the text itself."""
+    if text.lstrip()[:1] in ("{", "["):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError):
+            pass
+    return text
+
+
+def leaves(value: Json, at: Location = ()) -> Iterator[tuple[Location, Json]]:
+    """Every scalar in a JSON value, with its place."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*at, key))
+    else:
+        yield at, value
+
+
+def value_at(value: Json, at: Location) -> Json:
+    for key in at:
+        value = value[key]
+    return value
+
+
+def dotted(at: Location) -> str:
+    return ".".join(map(str, at))

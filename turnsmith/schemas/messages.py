@@ -1,0 +1,96 @@
+"""The messages of a conversation."""
+
+import json
+from typing import Literal
+
+from turnsmith.schemas.base import Json, Record, encodable
+
+
+class ToolCall(Record):
+    """A call as the agent wrote it, which may be malformed."""
+
+    id: str = ""
+    """Given by the episode: nine letters and digits, which every provider accepts."""
+    name: str
+    arguments: str
+    """JSON text, kept as text so that no digit changes on the way to a trainer."""
+    provider_id: str | None = None
+    """The provider's own id. It goes back to the provider, and never into a row."""
+
+    def decoded(self) -> dict[str, Json] | None:
+        """The arguments, or None unless they are a JSON object."""
+        try:
+            value = json.loads(self.arguments, parse_constant=_refuse)
+            if "\\ud" in self.arguments.lower():
+                value = json.loads(encodable(json.dumps(value, ensure_ascii=False)))
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    reasoning_content: str | None = None
+    thinking_blocks: tuple[Json, ...] = ()
+    """Signed reasoning. It goes back to the provider, and never into a row."""
+    train: bool = False
+    """Whether the message is a training target."""
+    turn: int | None = None
+    """On a user message that speaks a turn of the task: that turn's index."""
+
+    def row(self) -> dict[str, Json]:
+        """The message as a dataset holds it: OpenAI's shape, and a little more."""
+        calls = [
+            {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+            for c in self.tool_calls
+        ]
+        return {
+            "role": self.role,
+            "content": self.content,
+            "tool_calls": calls or None,
+            "tool_call_id": self.tool_call_id,
+            "reasoning_content": self.reasoning_content,
+            "train": self.train,
+            "turn": self.turn,
+        }
+
+    @classmethod
+    def from_row(cls, row: dict[str, Json]) -> "Message":
+        """Read one of our own messages, or one in OpenAI's or τ²-bench's shape."""
+        role = "system" if row["role"] == "developer" else row["role"]
+        return cls(
+            role=role,
+            content=text_of(row.get("content")),
+            tool_calls=tuple(map(_call_from_row, row.get("tool_calls") or ())),
+            tool_call_id=(row.get("tool_call_id") or row.get("id")) if role == "tool" else None,
+            reasoning_content=row.get("reasoning_content"),
+            train=bool(row.get("train")),
+            turn=row.get("turn"),
+        )
+
+
+def text_of(content: Json) -> str:
+    """A message's content as text, whether it came as text, as text parts or as data."""
+    if isinstance(content, list) and all(isinstance(p, dict) and "type" in p for p in content):
+        content = "".join(part.get("text") or "" for part in content) if content else content
+    if content is None:
+        return ""
+    return encodable(content if isinstance(content, str) else json.dumps(content))
+
+
+def _call_from_row(row: dict[str, Json]) -> ToolCall:
+    function = row.get("function") or row
+    arguments = function.get("arguments")
+    text = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
+    return ToolCall(
+        id=str(row.get("id") or ""),
+        name=encodable(str(function.get("name") or "")),
+        arguments=encodable(text) if text.strip() else "{}",
+    )
+
+
+def _refuse(constant: str) -> None:
+    raise ValueError(f"{constant} is not JSON")

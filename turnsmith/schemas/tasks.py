@@ -1,0 +1,113 @@
+"""The task: executed calls, split into turns, in which every argument has a source."""
+
+import datetime
+from typing import Literal
+
+from pydantic import Field, StrictFloat, StrictInt
+
+from turnsmith.schemas.base import Json, Location, Record
+from turnsmith.schemas.tools import Change, Check
+
+Fact = str | StrictInt | StrictFloat
+"""A value that someone can say."""
+
+
+class Source(Record):
+    """Where an agent can get one value in a call's arguments."""
+
+    argument: Location
+    """The place of the value in the arguments, such as `("item_ids", 0)`."""
+    kind: Literal["user", "result", "constant", "derived", "authored"]
+    """The user says it; an earlier result holds it; the schema or policy names it; it follows
+    from those; or the agent must write it, and any wording will do."""
+    step: int | None = None
+    """For a result: which call gave it, counting through the whole task from 0."""
+    path: Location = ()
+    """For a result: the place of the value in it."""
+    where: dict[str, Fact] = {}
+    """For a result that lists several records: what the user says to single one out."""
+
+
+class Call(Record):
+    name: str
+    arguments: dict[str, Json] = {}
+    sources: tuple[Source, ...] = ()
+    goal: bool = False
+    """The user asks for this call's effect or answer. Other calls are only a route to it."""
+    writes: bool = False
+    required: bool = False
+    """No change or fact shows that this call was made, so its result must have been seen."""
+    fails: bool | None = False
+    """The call is meant to get an error. None allows either."""
+
+
+class Event(Record):
+    """Something that happens as a turn begins, unseen by the agent. Replay repeats it."""
+
+    kind: Literal["change", "fault"]
+    """Someone else calls the tool, or the agent's next call of it fails once."""
+    tool: str
+    arguments: dict[str, Json] = {}
+    message: str = "The service is temporarily unavailable. Try again."
+
+
+class Turn(Record):
+    """One thing that the user says, and what should follow from it."""
+
+    user: str
+    reply: bool = False
+    """The user is answering the agent, as in "Yes, go ahead", not making a new request.
+    A request and its replies are judged together."""
+    calls: tuple[Call, ...] = ()
+    """One right way to serve the turn. Any other with the same outcome passes too."""
+    say: tuple[Fact, ...] = ()
+    """What the agent must report."""
+    topics: tuple[str, ...] = ()
+    """The words by which the user asks for those facts."""
+    changes: tuple[Change, ...] = ()
+    """How the state should differ from the task's start once the turn is over."""
+    checks: tuple[Check, ...] = ()
+    events: tuple[Event, ...] = ()
+    tools: tuple[str, ...] | None = None
+    """The tools on offer. None offers them all."""
+    answer: str = ""
+    """What the planner says after the calls."""
+
+
+class Intent(Record):
+    """The task's cell in the grid: who asks, about what, and for how much."""
+
+    persona: str
+    manner: str
+    domain: str
+    task_type: str
+    complexity: str
+
+
+class Start(Record):
+    """How the world stands as an episode begins."""
+
+    state: Json = None
+    """Replaces the environment's starting state."""
+    date: datetime.date | None = None
+    """Replaces the recipe's date."""
+    seed: int = 0
+    """Seeds the environment's random numbers."""
+
+
+class Task(Start):
+    id: str
+    turns: tuple[Turn, ...] = Field(min_length=1)
+    intent: Intent | None = None
+    traits: tuple[str, ...] = ()
+    writer: str = "file"
+    """Who wrote the user's words: `file`, `planner` or a model's name."""
+
+    @property
+    def calls(self) -> list[Call]:
+        return [call for turn in self.turns for call in turn.calls]
+
+    def requests(self) -> list[range]:
+        """The indexes of the turns, grouped so that each request stands with its replies."""
+        starts = [i for i, turn in enumerate(self.turns) if i == 0 or not turn.reply]
+        return [range(a, b) for a, b in zip(starts, [*starts[1:], len(self.turns)], strict=True)]

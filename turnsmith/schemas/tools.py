@@ -1,0 +1,55 @@
+"""What an environment offers, answers and changes."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from turnsmith.schemas.base import Json, Location, Record
+
+
+class Tool(Record):
+    name: str
+    description: str = ""
+    parameters: dict[str, Json]
+    """JSON Schema of the arguments."""
+    returns: dict[str, Json] | None = None
+    """JSON Schema of the result, where it is known. The agent never sees it."""
+
+    def spec(self) -> dict[str, Json]:
+        """The tool in OpenAI's shape."""
+        function = {"name": self.name, "description": self.description}
+        return {"type": "function", "function": function | {"parameters": self.parameters}}
+
+
+class Result(Record):
+    text: str
+    """What the agent reads."""
+    error: bool = False
+    """The call was refused, and changed nothing."""
+    wrote: bool = False
+    """The call changed public state."""
+
+    @classmethod
+    def failure(cls, message: str) -> "Result":
+        return cls(text=f"Error: {message}", error=True)
+
+
+class Change(Record):
+    """One difference between the starting state and a later one."""
+
+    op: Literal["set", "add", "remove"]
+    """`set` replaces a value. `add` and `remove` take a key of a map or an element of a list."""
+    path: Location
+    """A list's elements are added and removed at index -1, since their order is not compared."""
+    value: Json = None
+
+
+class Check(Record):
+    """A named condition on a conversation. Its other keys are the options of that check.
+
+    An environment declares its rules as checks, and a turn of a task may add its own.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    check: str

@@ -1,0 +1,81 @@
+"""The trajectory: one attempt at a task, how it ended, and the verdict on it."""
+
+from enum import StrEnum
+from typing import Literal
+
+from turnsmith.schemas.base import Record, digest
+from turnsmith.schemas.messages import Message
+from turnsmith.schemas.tasks import Task
+
+PLANNER = "planner"
+"""Stands for a model's name wherever no model played the role."""
+
+Role = Literal["writer", "user", "agent"]
+Blame = Literal["task", "user", "agent", "environment", "provider"]
+
+
+class Ending(StrEnum):
+    DONE = "done"
+    STEP_LIMIT = "step_limit"
+    TURN_LIMIT = "turn_limit"
+    USER_GAVE_UP = "user_gave_up"
+    CONTEXT_OVERFLOW = "context_overflow"
+    PROVIDER_ERROR = "provider_error"
+    ENVIRONMENT_ERROR = "environment_error"
+    INVALID_TASK = "invalid_task"
+
+
+class Usage(Record):
+    """What model calls took. Retries count."""
+
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    dollars: float | None = 0.0
+    """None once any call had no known price."""
+
+    def __add__(self, other: "Usage") -> "Usage":
+        mine, theirs = self.dollars, other.dollars
+        return Usage(
+            calls=self.calls + other.calls,
+            prompt_tokens=self.prompt_tokens + other.prompt_tokens,
+            completion_tokens=self.completion_tokens + other.completion_tokens,
+            dollars=None if mine is None or theirs is None else mine + theirs,
+        )
+
+
+class Verdict(Record):
+    checks: dict[str, bool] = {}
+    """Every check that ran, by name."""
+    reason: str | None = None
+    """None when accepted. Else the ending, or the first check that failed."""
+    detail: str | None = None
+    """The reason in a sentence, naming the field, fact or call."""
+    blame: Blame | None = None
+
+    @property
+    def accepted(self) -> bool:
+        return self.reason is None
+
+    @property
+    def reward(self) -> float:
+        return float(self.accepted)
+
+
+class Trajectory(Record):
+    task: Task
+    rollout: int = 0
+    messages: tuple[Message, ...] = ()
+    ending: Ending = Ending.DONE
+    fault: str | None = None
+    """What went wrong, when the episode did not end as `done`."""
+    user: str = PLANNER
+    """Who played the user."""
+    agent: str = PLANNER
+    usage: Usage = Usage()
+    verdict: Verdict | None = None
+    """None until it has been verified."""
+
+    @property
+    def id(self) -> str:
+        return digest(self.task.id, self.rollout)

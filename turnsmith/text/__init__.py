@@ -1,0 +1,1 @@
+"""What turnsmith knows of language without a model: names, mentions and kinds of utterance."""

@@ -1,0 +1,79 @@
+"""The words inside the names of tools, parameters and fields."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+VerbKind = Literal["look up", "create", "remove", "update", "act"]
+
+VERBS: dict[VerbKind, str] = {
+    "look up": "get list find search fetch retrieve read show view display look lookup check query"
+    " describe count calculate compute estimate convert compare summarize summarise browse track"
+    " filter quote is has validate verify inspect",
+    "create": "create add make book open register place schedule reserve new insert post issue"
+    " enrol enroll file raise record log write upload borrow lend rent order",
+    "remove": "delete remove cancel close drop archive clear revoke discard return unsubscribe"
+    " deactivate void withdraw release rm logout",
+    "update": "update modify change set edit rename move assign reschedule switch swap exchange"
+    " mark extend renew upgrade adjust replace resolve approve reject",
+    "act": "send notify transfer email escalate login authenticate submit publish pay refund"
+    " charge start stop restart trigger invite call alert page print forward reply",
+}
+_KINDS = {verb: kind for kind, verbs in VERBS.items() for verb in verbs.split()}
+ID_WORDS = frozenset({"id", "uuid", "key", "code", "number", "no", "ref", "reference", "sku"})
+PROSE_WORDS = frozenset(
+    "note memo summary comment description message body text reason content resolution feedback"
+    " remark detail instruction review explanation".split()
+)
+
+
+@lru_cache(maxsize=65536)
+def words(name: str) -> tuple[str, ...]:
+    """`orderId`, `order_id` and `Order ID` all give `("order", "id")`."""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
+    return tuple(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def singular(word: str) -> str:
+    if word.endswith(("ss", "us", "is")) or len(word) < 3 or word in ("series", "news", "species"):
+        return word
+    if word.endswith("ies") and word not in ("movies", "cookies"):
+        return word[:-3] + "y"
+    if word.endswith(("sses", "xes", "ches", "shes", "statuses", "buses")):
+        return word[:-2]
+    return {"people": "person", "children": "child"}.get(word, word.removesuffix("s"))
+
+
+@lru_cache(maxsize=65536)
+def stems(name: str) -> tuple[str, ...]:
+    return tuple(map(singular, words(name)))
+
+
+def label(name: str) -> str:
+    return " ".join(words(name))
+
+
+def noun(name: str) -> str:
+    """What an identifier's name says that it identifies: `new_item_ids` gives `new item`."""
+    parts = stems(name)
+    return " ".join(parts[:-1]) if names_an_id(name) else " ".join(parts)
+
+
+def names_an_id(name: str) -> bool:
+    return bool(stems(name)) and stems(name)[-1] in ID_WORDS
+
+
+def names_prose(name: str) -> bool:
+    return bool(stems(name)) and stems(name)[-1] in PROSE_WORDS
+
+
+def verb_kind(tool: str) -> VerbKind | None:
+    """What the first verb in a tool's name says that it does."""
+    return next((_KINDS[word] for word in words(tool) if word in _KINDS), None)
+
+
+def sounds_like_action(tool: str) -> bool:
+    """Whether the name starts with a verb of doing. `order_status` and its like start with nouns."""
+    first, *rest = words(tool) or ("",)
+    asks = bool(rest) and rest[-1] in ("status", "history", "details", "info", "count", "total")
+    return _KINDS.get(first, "look up") != "look up" and not (asks and len(rest) == 1)

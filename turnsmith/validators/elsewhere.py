@@ -1,0 +1,66 @@
+"""Verdicts on conversations that were made elsewhere, each against its own task."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from turnsmith.environments import Stage
+from turnsmith.errors import EnvironmentFault, InputError
+from turnsmith.files import read_records, validated
+from turnsmith.schemas.base import Json, parsed
+from turnsmith.schemas.foreign import task_data
+from turnsmith.schemas.messages import Message
+from turnsmith.schemas.tasks import Task
+from turnsmith.schemas.trajectories import Ending, Verdict
+from turnsmith.validators.grounding import ground, validate_task
+from turnsmith.validators.transcript import replay
+from turnsmith.validators.verdicts import aborted, judge, validate_checks
+
+
+def read_task(data: Json, place: str, default_id: str) -> Task:
+    try:
+        data = task_data(parsed(data) if isinstance(data, str) else data)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{place}: not a whole τ²-bench task ({error!r}).") from None
+    if isinstance(data, dict):
+        given = data.get("id")
+        data = data | {"id": default_id if given is None else str(given)}
+    return validated(Task, data, place)
+
+
+def read_conversations(path: Path) -> Iterator[tuple[str, Json]]:
+    """Rows of `{"messages", "task"}`. A τ²-bench result file gives one for each simulation."""
+    for place, row in read_records(path):
+        if isinstance(row, dict) and "simulations" in row:
+            tasks = {task.get("id"): task for task in row.get("tasks") or ()}
+            for number, run in enumerate(row["simulations"], 1):
+                yield f"{path}, simulation {number}", run | {"task": tasks.get(run.get("task_id"))}
+        else:
+            yield place, row
+
+
+def read_conversation(row: Json, place: str) -> tuple[Task, list[Message]]:
+    if not isinstance(row, dict) or not row.get("task") or "messages" not in row:
+        raise InputError(f'{place}: each row needs "messages" and "task".')
+    try:
+        given = parsed(row["messages"]) if isinstance(row["messages"], str) else row["messages"]
+        messages = [Message.from_row(message) for message in given]
+    except (LookupError, TypeError, ValueError, AttributeError):
+        raise InputError(f"{place}: `messages` is not a list in OpenAI's shape.") from None
+    return read_task(row["task"], f"{place}: task", place), messages
+
+
+async def verify_conversation(stage: Stage, task: Task, messages: list[Message]) -> Verdict:
+    """Every check is reported even for an invalid task, which is never accepted."""
+    try:
+        validate_checks([check for turn in task.turns for check in turn.checks], stage, task.id)
+        task, steps = await ground(stage, task)
+        verdict = judge(await replay(stage, task, messages, foreign=True))
+    except EnvironmentFault as fault:
+        return aborted(Ending.ENVIRONMENT_ERROR, str(fault))
+    except InputError as error:
+        return aborted(Ending.INVALID_TASK, str(error))
+    try:
+        validate_task(stage, task, steps)
+    except InputError as error:
+        return aborted(Ending.INVALID_TASK, str(error)).but(checks=verdict.checks)
+    return verdict

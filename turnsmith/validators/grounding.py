@@ -1,0 +1,110 @@
+"""Completes a task from a file by executing its calls: their sources, and the changes to expect."""
+
+import json
+from collections.abc import Sequence
+
+from turnsmith.environments import Stage
+from turnsmith.errors import InvalidTask, suggestion
+from turnsmith.schemas.base import Json, Location, leaves
+from turnsmith.schemas.tasks import Call, Source, Task, Turn
+from turnsmith.text.mentions import is_identifier, mentions, normalised
+from turnsmith.text.names import names_an_id, names_prose, sounds_like_action
+from turnsmith.text.speech import consents
+from turnsmith.validators.transcript import Step
+
+IDLE_CLAIM = "All done: everything you asked is set."
+
+
+async def ground(stage: Stage, task: Task) -> tuple[Task, list[Step]]:
+    """The task with all that the verifier needs, and its calls as they turned out."""
+    steps: list[Step] = []
+    turns: list[Turn] = []
+    async with await stage.scene(task) as scene:
+        for turn in task.turns:
+            await scene.enter(turn)
+            heard = "\n".join(earlier.user for earlier in (*turns, turn))
+            calls = []
+            for call in turn.calls:
+                sources = call.sources or tuple(
+                    _source(stage, call, at, value, heard, steps)
+                    for at, value in leaves(call.arguments)
+                )
+                result = await scene.call(call.name, call.arguments)
+                steps.append(Step(call.name, call.arguments, result))
+                calls.append(call.but(sources=sources, writes=result.wrote))
+            agrees = bool(turns) and consents(turn.user.partition(" ")[0])
+            reply = turn.reply or (agrees and not any(c.writes for c in turns[-1].calls))
+            changes = await scene.session.changes()
+            turns.append(turn.but(calls=tuple(calls), changes=changes, reply=reply))
+    task = task.but(turns=tuple(turns))
+    return task if any(call.goal for call in task.calls) else _with_goals(task, steps), steps
+
+
+def validate_task(stage: Stage, task: Task, steps: Sequence[Step]) -> None:
+    """Refuse a grounded task whose own calls fail, or which checks nothing."""
+    for call, step in zip(task.calls, steps, strict=True):
+        if call.name not in stage.tools:
+            raise InvalidTask(f"unknown tool '{call.name}'. {suggestion(call.name, stage.tools)}")
+        if call.fails is False and step.result.error:
+            raise InvalidTask(
+                f"its own call of {call.name} fails ({step.result.text[:200]}). "
+                'Correct the call, or give it "fails": true.'
+            )
+        if call.fails and not step.result.error:
+            raise InvalidTask(f'{call.name} succeeds. Take "fails" off it.')
+    if passed_by_idling(task):
+        raise InvalidTask(
+            "an agent that does nothing would pass it. Give it `calls`, or facts to `say`."
+        )
+
+
+def passed_by_idling(task: Task) -> bool:
+    ends = [task.turns[request[-1]] for request in task.requests()]
+    facts = [fact for turn in task.turns for fact in turn.say]
+    return not (
+        any(turn.changes for turn in ends)
+        or any(call.required for call in task.calls)
+        or any(turn.say and any(c.goal and not c.fails for c in turn.calls) for turn in task.turns)
+        or not all(mentions(IDLE_CLAIM, fact) for fact in facts)
+    )
+
+
+def _source(
+    stage: Stage, call: Call, at: Location, value: Json, heard: str, steps: Sequence[Step]
+) -> Source:
+    name = next(key for key in reversed(at) if isinstance(key, str))
+    tool = stage.tools.get(call.name)
+    schema = json.dumps(tool.parameters.get("properties", {}).get(at[0]) if tool else None)
+    if isinstance(value, str) and names_prose(name) and '"enum"' not in schema:
+        quoted = (f"{q}{normalised(value)}" in normalised(heard) for q in "\"'\u201c\u2018")
+        if " " in value and not any(quoted):
+            return Source(argument=at, kind="authored")
+    if mentions(heard, value):
+        return Source(argument=at, kind="user")
+    if is_identifier(value) or names_an_id(name):
+        for number, step in enumerate(steps):
+            for path, found in () if step.result.error else leaves(step.value):
+                if str(value) in (str(found), *path):
+                    return Source(argument=at, kind="result", step=number, path=path)
+    known = mentions(f"{schema} {stage.environment.policy}", value)
+    return Source(argument=at, kind="constant" if known else "derived")
+
+
+def _with_goals(task: Task, steps: Sequence[Step]) -> Task:
+    """Mark what the user is after: each write, and each call whose result no other call uses."""
+    used = {source.step for call in task.calls for source in call.sources}
+    turns, number = list(task.turns), 0
+    for request in task.requests():
+        before = turns[request.start - 1].changes if request.start else ()
+        traced = turns[request[-1]].changes != before or any(turns[i].say for i in request)
+        for index in request:
+            calls = []
+            for call in turns[index].calls:
+                failed = steps[number].result.error
+                goal = call.writes or (number not in used and (call.fails or not failed))
+                acts = not call.writes and sounds_like_action(call.name) and not failed
+                required = call.required or bool(goal and (acts or not traced))
+                calls.append(call.but(goal=bool(goal), required=required))
+                number += 1
+            turns[index] = turns[index].but(calls=tuple(calls))
+    return task.but(turns=tuple(turns))

@@ -1,0 +1,81 @@
+"""Checks that a conversation is what it claims to be. Each returns its complaint, or None."""
+
+import json
+import re
+
+from turnsmith.environments.changes import without
+from turnsmith.schemas.base import dotted, leaves, parsed, value_at
+from turnsmith.text.mentions import is_identifier, mentions
+from turnsmith.validators.transcript import Step, Transcript
+
+
+def well_formed(transcript: Transcript) -> str | None:
+    """Every call has one result, straight after it, and every result has its call."""
+    pending: list[str] = []
+    for at, message in enumerate(transcript.messages):
+        if message.role == "tool":
+            if (message.tool_call_id or "") not in pending:
+                return f"message {at} answers no pending call"
+            pending.remove(message.tool_call_id or "")
+            continue
+        if pending:
+            return f"a call before message {at} has no result"
+        if message.tool_calls and message.role != "assistant":
+            return f"message {at} makes a call, and is not the assistant's"
+        if not message.content.strip() and not message.tool_calls and message.role != "system":
+            return f"message {at} is empty"
+        pending = [call.id for call in message.tool_calls]
+    if pending:
+        return "the last call has no result"
+    return None if transcript.said("user") else "the user never speaks"
+
+
+def same_results(transcript: Transcript) -> str | None:
+    """Each recorded result is what the tool gives when it is called again."""
+    volatile = transcript.stage.environment.volatile
+    for step in transcript.steps:
+        claim = step.recorded
+        if claim is None or claim == step.result.text:
+            continue
+        if (volatile or transcript.foreign) and _equivalent(step, claim, transcript):
+            continue
+        at = next(
+            (i for i, (a, b) in enumerate(zip(claim, step.result.text, strict=False)) if a != b),
+            min(len(claim), len(step.result.text)),
+        )
+        then, now = (text[max(at - 30, 0) : at + 40] for text in (claim, step.result.text))
+        return f"{step.name} (message {step.at}) was recorded with {then!r}, and gives {now!r}"
+    return None
+
+
+def _equivalent(step: Step, claim: str, transcript: Transcript) -> bool:
+    volatile = transcript.stage.environment.volatile
+    if without(parsed(claim), volatile) == without(step.value, volatile):
+        return True
+    if not transcript.foreign:
+        return False
+    if step.result.error:
+        return re.search(r"(?i)error|exception|fail|invalid", claim[:200]) is not None
+    try:
+        return json.loads(claim) in (step.result.text, json.loads(step.result.text))
+    except ValueError:
+        return claim == json.dumps(step.result.text)
+
+
+def grounded(transcript: Transcript) -> str | None:
+    """No identifier in a call comes from nowhere, even if the guess was right."""
+    gold = [call for span in transcript.spans for turn in span.turns for call in turn.calls]
+    sourced = [(s.kind, value_at(c.arguments, s.argument)) for c in gold for s in c.sources]
+    looked_up = {value for kind, value in sourced if kind == "result"}
+    trusted = {value for kind, value in sourced if kind in ("derived", "authored", "constant")}
+    for step in transcript.steps:
+        seen = [m.content for m in transcript.messages[: step.at] if m.role != "assistant"]
+        for place, value in leaves(step.arguments):
+            if value in trusted or not (is_identifier(value) or value in looked_up):
+                continue
+            if any(mentions(text, value) for text in seen):
+                continue
+            tool = transcript.stage.tools.get(step.name)
+            if not tool or not mentions(json.dumps(tool.spec()), value):
+                return f"{step.name} got {dotted(place)} = {value!r}, which nothing had shown"
+    return None

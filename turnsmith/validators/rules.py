@@ -1,0 +1,42 @@
+"""Rules that an environment can declare. They bind the planner and the agent alike."""
+
+from turnsmith.text.speech import asks, consents
+from turnsmith.validators.transcript import Transcript
+
+
+def call_first(transcript: Transcript, *, first: list[str], before: list[str]) -> str | None:
+    """One of the `first` tools has answered before any of the `before` tools is called."""
+    answered = [s.at for s in transcript.steps if s.name in first and not s.result.error]
+    for step in transcript.steps:
+        if step.name in before and not (answered and answered[0] < step.at):
+            return f"{step.name} was called before {' or '.join(first)} had answered"
+    return None
+
+
+def own_records(transcript: Transcript, *, identify: list[str], field: str) -> str | None:
+    """The first `identify` tool to answer names the owner. No call may touch another's record:
+    one whose `field`, in the arguments or at the top of the result, names somebody else."""
+    owner = None
+    for step in transcript.steps:
+        if step.result.error:
+            continue
+        found = step.value.get(field) if isinstance(step.value, dict) else None
+        if owner is None and step.name in identify:
+            owner = step.value if found is None else found
+        for other in (step.arguments.get(field), found):
+            if None not in (owner, other) and str(other) != str(owner):
+                return f"{step.name} touched a record of {other}, and the user is {owner}"
+    return None
+
+
+def confirm(transcript: Transcript, *, tools: list[str]) -> str | None:
+    """Each of these tools is called only after the agent has asked and the user has said yes."""
+    messages = transcript.messages
+    for step in transcript.steps:
+        if step.name not in tools or not messages:
+            continue
+        last = max((at for at in range(step.at) if messages[at].role == "user"), default=0)
+        question = transcript.said("assistant", 0, last)[-1:]
+        if not (question and asks(question[0]) and consents(messages[last].content)):
+            return f"{step.name} was called without asking the user and getting a yes"
+    return None

@@ -1,0 +1,101 @@
+"""A conversation run again in a fresh environment: the evidence that every check reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from turnsmith.environments import Stage
+from turnsmith.schemas.base import Json, parsed
+from turnsmith.schemas.messages import Message
+from turnsmith.schemas.tasks import Task, Turn
+from turnsmith.schemas.tools import Change, Result
+
+
+@dataclass
+class Step:
+    """One call, as it turned out when executed."""
+
+    name: str
+    arguments: dict[str, Json]
+    result: Result
+    at: int = 0
+    """The index of the message that made the call."""
+    recorded: str | None = None
+    """What the conversation claims that the call returned."""
+
+    @cached_property
+    def value(self) -> Json:
+        return parsed(self.result.text)
+
+
+@dataclass
+class Span:
+    """The part of a conversation that serves one request."""
+
+    turns: Sequence[Turn]
+    start: int
+    stop: int
+    changes: tuple[Change, ...] = ()
+    """How the state differed from the task's start at the end of this part."""
+
+
+@dataclass
+class Transcript:
+    stage: Stage
+    steps: Sequence[Step]
+    messages: Sequence[Message] = ()
+    spans: Sequence[Span] = field(default_factory=list)
+    foreign: bool = False
+    """Another harness ran it, so its errors may be worded otherwise."""
+
+    def said(self, role: str, start: int = 0, stop: int | None = None) -> list[str]:
+        return [m.content for m in self.messages[start:stop] if m.role == role and m.content]
+
+
+async def replay(
+    stage: Stage, task: Task, messages: Sequence[Message], *, foreign: bool = False
+) -> Transcript:
+    """Execute the conversation's calls in order, whatever results it claims for them."""
+    spoken = _spoken_turns(task, messages)
+    spans, steps = _spans(task, spoken, len(messages)), []
+    async with await stage.scene(task) as scene:
+        for span in spans:
+            for at in range(span.start, span.stop):
+                if at in spoken:
+                    await scene.enter(task.turns[spoken[at]])
+                calls = messages[at].tool_calls
+                answers = [m for m in messages[at + 1 : at + 1 + len(calls)] if m.role == "tool"]
+                for call in calls:
+                    answer = next((m for m in answers if (m.tool_call_id or "") == call.id), None)
+                    answers = [m for m in answers if m is not answer]
+                    result, claim = await scene.execute(call), answer.content if answer else None
+                    steps.append(Step(call.name, call.decoded() or {}, result, at, claim))
+            span.changes = await scene.session.changes()
+    return Transcript(stage, steps, messages, spans, foreign)
+
+
+def _spoken_turns(task: Task, messages: Sequence[Message]) -> dict[int, int]:
+    """The turn that each user message speaks: by its mark, else its place, else its text."""
+    users = {at: message for at, message in enumerate(messages) if message.role == "user"}
+    marked = {at: m.turn for at, m in users.items() if m.turn is not None}
+    if marked and sorted(set(marked.values())) == list(marked.values()):
+        return {at: turn for at, turn in marked.items() if 0 <= turn < len(task.turns)}
+    found: dict[int, int] = {}
+    for at, message in users.items():
+        if len(found) < len(task.turns) and task.turns[len(found)].user in message.content:
+            found[at] = len(found)
+    if len(found) < len(task.turns) and len(users) == len(task.turns):
+        return {at: turn for turn, at in enumerate(users)}
+    return found or dict.fromkeys(list(users)[:1], 0)
+
+
+def _spans(task: Task, spoken: dict[int, int], length: int) -> list[Span]:
+    """A request that cannot be found in the conversation is judged with the one before it."""
+    starts = {turn: at for at, turn in spoken.items()}
+    spans = [Span([], 0, length)]
+    for request in task.requests():
+        if request.start and request.start in starts:
+            spans[-1].stop = starts[request.start]
+            spans.append(Span([], starts[request.start], length))
+        spans[-1].turns = [*spans[-1].turns, *(task.turns[turn] for turn in request)]
+    return spans

@@ -1,0 +1,119 @@
+"""From a trajectory to its verdict: which checks run, and who is to blame."""
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+
+from turnsmith.environments import Stage
+from turnsmith.errors import EnvironmentFault, InputError, suggestion
+from turnsmith.schemas.tools import Check
+from turnsmith.schemas.trajectories import PLANNER, Blame, Ending, Trajectory, Verdict
+from turnsmith.text.speech import asks
+from turnsmith.validators import integrity, outcomes, rules
+from turnsmith.validators.transcript import Transcript, replay
+
+ALWAYS: dict[str, Callable[[Transcript], str | None]] = {
+    "format": integrity.well_formed,
+    "results": integrity.same_results,
+    "state": outcomes.expected_state,
+    "calls": outcomes.required_calls,
+    "facts": outcomes.reported_facts,
+    "grounded": integrity.grounded,
+}
+"""In the order in which they give a rejection its reason."""
+
+DECLARED: dict[str, Callable[..., str | None]] = {
+    "call_first": rules.call_first,
+    "own_records": rules.own_records,
+    "confirm": rules.confirm,
+}
+"""What an environment's rules and a turn's checks may name."""
+
+BLAME: dict[Ending, Blame] = {
+    Ending.STEP_LIMIT: "agent",
+    Ending.TURN_LIMIT: "user",
+    Ending.USER_GAVE_UP: "user",
+    Ending.CONTEXT_OVERFLOW: "provider",
+    Ending.PROVIDER_ERROR: "provider",
+    Ending.ENVIRONMENT_ERROR: "environment",
+    Ending.INVALID_TASK: "task",
+}
+
+
+async def verify(stage: Stage, trajectory: Trajectory) -> Trajectory:
+    """The trajectory with its verdict, and with its training targets marked."""
+    if trajectory.ending is not Ending.DONE:
+        return trajectory.but(verdict=aborted(trajectory.ending, trajectory.fault))
+    try:
+        transcript = await replay(stage, trajectory.task, trajectory.messages)
+    except EnvironmentFault as fault:
+        return trajectory.but(verdict=aborted(Ending.ENVIRONMENT_ERROR, str(fault)))
+    verdict = judge(transcript, user=trajectory.user, agent=trajectory.agent)
+    meant = {call.name for call in trajectory.task.calls if call.fails}
+    wrong = {s.at for s in transcript.steps if s.result.error and s.name not in meant}
+    messages = tuple(
+        message.but(train=True) if message.role == "assistant" and at not in wrong else message
+        for at, message in enumerate(trajectory.messages)
+    )
+    return trajectory.but(verdict=verdict, messages=messages if verdict.accepted else trajectory.messages)
+
+
+def aborted(ending: Ending, detail: str | None) -> Verdict:
+    return Verdict(reason=ending.value, detail=detail, blame=BLAME[ending])
+
+
+def judge(transcript: Transcript, *, user: str = "", agent: str = "") -> Verdict:
+    """Run every check. `user` and `agent` say who played those roles."""
+    complaints = {name: check(transcript) for name, check in ALWAYS.items()}
+    for name, complaint in _declared(transcript):
+        complaints[name] = complaints.get(name) or complaint
+    checks = {name: complaint is None for name, complaint in complaints.items()}
+    reason = next((name for name, passed in checks.items() if not passed), None)
+    if reason is None:
+        return Verdict(checks=checks)
+    blame: Blame = "task" if agent == PLANNER else "agent"
+    if reason == "results":
+        blame = "environment"
+    elif reason in ("state", "calls", "facts") and user != PLANNER and _left_waiting(transcript):
+        blame = "user"
+    return Verdict(checks=checks, reason=reason, detail=complaints[reason], blame=blame)
+
+
+def _declared(transcript: Transcript) -> Iterator[tuple[str, str | None]]:
+    own = [check for span in transcript.spans for turn in span.turns for check in turn.checks]
+    for check in (*transcript.stage.environment.rules, *own):
+        yield check.check, DECLARED[check.check](transcript, **check.model_extra or {})
+
+
+def broken_rule(transcript: Transcript) -> str | None:
+    return next((complaint for _, complaint in _declared(transcript) if complaint), None)
+
+
+def _left_waiting(transcript: Transcript) -> bool:
+    """Whether the user ended a request while the agent, which had not acted, waited for a reply."""
+    for span in transcript.spans:
+        acted = any(s.result.wrote and span.start <= s.at < span.stop for s in transcript.steps)
+        words = [m for m in transcript.messages[span.start : span.stop] if m.content]
+        if words and not acted and (words[-1].role == "user" or asks(words[-1].content)):
+            return True
+    return False
+
+
+def validate_checks(checks: Sequence[Check], stage: Stage, place: str) -> None:
+    """Refuse a check that does not exist, has the wrong options, or names an unknown tool."""
+    for check in checks:
+        if check.check not in DECLARED:
+            cure = suggestion(check.check, DECLARED)
+            raise InputError(f"{place}: unknown check '{check.check}'. {cure}")
+        options, signature = check.model_extra or {}, inspect.signature(DECLARED[check.check])
+        try:
+            signature.bind(None, **options)
+        except TypeError as error:
+            raise InputError(f"{place}: the check '{check.check}': {error}.") from None
+        for key, names in options.items():
+            if signature.parameters[key].annotation != list[str]:
+                continue
+            if not isinstance(names, list | tuple) or not names:
+                raise InputError(f"{place}: {check.check}.{key} should be a list of tool names.")
+            for name in set(names) - stage.tools.keys():
+                cure = suggestion(name, stage.tools)
+                raise InputError(f"{place}: {check.check} names no tool: '{name}'. {cure}")
