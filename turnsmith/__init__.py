@@ -1,1 +1,30 @@
+"""Executed, verified, replayable multi-turn tool-use data.
+
+The names in `__all__` are the public API. Each is imported when first used, so that importing
+turnsmith loads neither Beam nor litellm.
+"""
+
+from importlib import import_module
+from typing import Any
+
 __version__ = "0.1.0"
+
+_HOMES = {
+    "errors": "InputError RunError TurnsmithError",
+    "pipelines.checking": "replay verify",
+    "pipelines.recipes": "load_recipe",
+    "pipelines.run": "run tool_graph",
+    "pipelines.transforms": "Deduplicate PhraseTasks PlanTasks Simulate Verify WriteShards",
+    "schemas.recipe": "Recipe",
+    "schemas.reports": "Manifest",
+    "schemas.tasks": "Task",
+    "schemas.trajectories": "Trajectory Verdict",
+}
+_MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'turnsmith' has no attribute '{name}'")
+    return getattr(import_module(f"turnsmith.{_MODULES[name]}"), name)

@@ -73,7 +73,9 @@ class Scene(Closeable):
         """The result that the agent sees. A bad call is an error, and runs nothing."""
         known = self.stage.tools if self.offered is None else self.offered
         if call.name not in known:
-            return Result.failure(f"unknown tool '{call.name[:80]}'. {suggestion(call.name, known)}")
+            return Result.failure(
+                f"unknown tool '{call.name[:80]}'. {suggestion(call.name, known)}"
+            )
         if (arguments := call.decoded()) is None:
             return Result.failure("the arguments are not a valid JSON object")
         if objection := self.stage.objection(call.name, call.arguments):

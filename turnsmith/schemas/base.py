@@ -21,10 +21,6 @@ class Record(BaseModel):
         """A copy with some fields replaced."""
         return self.model_copy(update=changes)
 
-    def to_json(self) -> str:
-        """Compact JSON text, without the fields that hold their defaults."""
-        return self.model_dump_json(exclude_defaults=True)
-
 
 def digest(*values: Json, length: int = 16) -> str:
     """A hash of JSON values that is the same in every process."""

@@ -1,6 +1,7 @@
 """The task: executed calls, split into turns, in which every argument has a source."""
 
 import datetime
+import json
 from typing import Literal
 
 from pydantic import Field, StrictFloat, StrictInt
@@ -62,7 +63,7 @@ class Turn(Record):
     """One right way to serve the turn. Any other with the same outcome passes too."""
     say: tuple[Fact, ...] = ()
     """What the agent must report."""
-    topics: tuple[str, ...] = ()
+    topics: tuple[Fact, ...] = ()
     """The words by which the user asks for those facts."""
     changes: tuple[Change, ...] = ()
     """How the state should differ from the task's start once the turn is over."""
@@ -102,10 +103,21 @@ class Task(Start):
     traits: tuple[str, ...] = ()
     writer: str = "file"
     """Who wrote the user's words: `file`, `planner` or a model's name."""
+    fault: str | None = None
+    """Why the environment could not execute the task's own calls. Such a task is not played."""
 
     @property
     def calls(self) -> list[Call]:
         return [call for turn in self.turns for call in turn.calls]
+
+    def to_json(self) -> str:
+        """A line of a task file. The keys of that format are there even when they are empty."""
+        data = self.model_dump(mode="json", exclude_defaults=True)
+        for turn in data["turns"]:
+            turn.setdefault("say", [])
+            for call in turn.setdefault("calls", []):
+                call.setdefault("arguments", {})
+        return json.dumps({"id": self.id} | data, ensure_ascii=False)
 
     def requests(self) -> list[range]:
         """The indexes of the turns, grouped so that each request stands with its replies."""

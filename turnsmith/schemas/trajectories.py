@@ -11,6 +11,7 @@ PLANNER = "planner"
 """Stands for a model's name wherever no model played the role."""
 
 Role = Literal["writer", "user", "agent"]
+ROLES: tuple[Role, ...] = ("writer", "user", "agent")
 Blame = Literal["task", "user", "agent", "environment", "provider"]
 
 

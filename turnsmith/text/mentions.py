@@ -14,7 +14,7 @@ _NUMBER = re.compile(
 _DECIMAL = re.compile(r"[-$€£]{0,2}(?:0|[1-9][\d,]{0,11})(?:\.\d+)?")
 _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[t ](\d\d):(\d\d)\S*)?")
 _TIME = re.compile(r"(\d\d):(\d\d)(?::00)?")
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _PLAIN = str.maketrans({"_": " ", "*": None, "`": None, "\\": None, "\u2019": "'", "\u2212": "-"})
 
 
@@ -51,7 +51,9 @@ def _holds(text: str, phrase: str) -> bool:
         end = at + len(phrase)
         joined_before = _joins(text[at - 1 : at]) and _joins(phrase[0])
         after_date = phrase[-1].isdigit() and re.match(r"t\d\d:", text[end : end + 4])
-        if not joined_before and (after_date or not (_joins(text[end : end + 1]) and _joins(phrase[-1]))):
+        if not joined_before and (
+            after_date or not (_joins(text[end : end + 1]) and _joins(phrase[-1]))
+        ):
             return True
         at = text.find(phrase, at + 1)
     return not phrase
@@ -66,7 +68,7 @@ def _holds_number(text: str, value: float) -> bool:
     if value in range(len(_SMALL)) and _holds(text, _SMALL[int(value)]):
         return True
     for sign, whole, fraction, exponent in _NUMBER.findall(text):
-        if sign and value > 0 or len(whole) > 300:
+        if (sign and value > 0) or len(whole) > 300:
             continue  # a negative value may be given by its size, as in "a refund of 5"
         if not fraction and not exponent and int(whole.replace(",", "")) == abs(value):
             return True

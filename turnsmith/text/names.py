@@ -21,6 +21,17 @@ VERBS: dict[VerbKind, str] = {
 }
 _KINDS = {verb: kind for kind, verbs in VERBS.items() for verb in verbs.split()}
 ID_WORDS = frozenset({"id", "uuid", "key", "code", "number", "no", "ref", "reference", "sku"})
+NAMING = frozenset({"name", "title", "subject", "label", "full_name"})
+"""Fields that say what a record is called."""
+SORTING = frozenset({"type", "kind", "source", "category", "status", "brand", "species", "tier"})
+"""Fields whose value can stand before the noun, as in "the savings account"."""
+ADDRESS = frozenset(
+    "address address1 address2 street city state country zip postal postcode".split()
+)
+PEOPLE = frozenset(
+    "user customer member patient guest person employee student owner author contact client"
+    " passenger assignee recipient holder driver doctor teacher attendee agent staff".split()
+)
 PROSE_WORDS = frozenset(
     "note memo summary comment description message body text reason content resolution feedback"
     " remark detail instruction review explanation".split()

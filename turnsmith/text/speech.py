@@ -4,7 +4,7 @@ import re
 
 _YES = re.compile(
     r"(?i)\b(yes|yeah|yep|yup|sure|ok|okay|confirm(ed)?|correct|proceed|go ahead|go for it|do it"
-    r"|please do|agreed?|approved?|absolutely|that's right|sounds good|that works|let's do)\b"
+    r"|please (do|cancel|change|process|update|use|make|return|send)|agreed?|approved?|absolutely|that's right|sounds good|that works|let's do)\b"
 )
 _NO = re.compile(
     r"(?i)^\W*(no|nope|wait|stop|hold on)\b(?! problem| worries)|\bnot (sure|ok|okay|correct|yet)\b"

@@ -6,7 +6,7 @@ from pathlib import Path
 from turnsmith.environments import Stage
 from turnsmith.errors import EnvironmentFault, InputError
 from turnsmith.files import read_records, validated
-from turnsmith.schemas.base import Json, parsed
+from turnsmith.schemas.base import Json, digest, parsed
 from turnsmith.schemas.foreign import task_data
 from turnsmith.schemas.messages import Message
 from turnsmith.schemas.tasks import Task
@@ -16,14 +16,14 @@ from turnsmith.validators.transcript import replay
 from turnsmith.validators.verdicts import aborted, judge, validate_checks
 
 
-def read_task(data: Json, place: str, default_id: str) -> Task:
+def read_task(data: Json, place: str) -> Task:
     try:
         data = task_data(parsed(data) if isinstance(data, str) else data)
     except (LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{place}: not a whole τ²-bench task ({error!r}).") from None
     if isinstance(data, dict):
         given = data.get("id")
-        data = data | {"id": default_id if given is None else str(given)}
+        data = data | {"id": digest(data) if given is None else str(given)}
     return validated(Task, data, place)
 
 
@@ -46,7 +46,7 @@ def read_conversation(row: Json, place: str) -> tuple[Task, list[Message]]:
         messages = [Message.from_row(message) for message in given]
     except (LookupError, TypeError, ValueError, AttributeError):
         raise InputError(f"{place}: `messages` is not a list in OpenAI's shape.") from None
-    return read_task(row["task"], f"{place}: task", place), messages
+    return read_task(row["task"], f"{place}: task"), messages
 
 
 async def verify_conversation(stage: Stage, task: Task, messages: list[Message]) -> Verdict:

@@ -125,7 +125,9 @@ def _unmatched(
     return missing, extra
 
 
-def _first_difference(expected: Sequence[Change], actual: Sequence[Change], same: Same) -> str | None:
+def _first_difference(
+    expected: Sequence[Change], actual: Sequence[Change], same: Same
+) -> str | None:
     missing, extra = _unmatched(
         expected, actual, lambda a, b: (a.op, a.path) == (b.op, b.path) and same(a.value, b.value)
     )

@@ -1,7 +1,14 @@
 """Rules that an environment can declare. They bind the planner and the agent alike."""
 
+from turnsmith.environments import Stage
 from turnsmith.text.speech import asks, consents
 from turnsmith.validators.transcript import Transcript
+
+
+def ruled(stage: Stage, check: str, option: str) -> frozenset[str]:
+    """The tools that the environment's rules of one kind name under one option."""
+    rules = [rule for rule in stage.environment.rules if rule.check == check]
+    return frozenset(name for rule in rules for name in getattr(rule, option))
 
 
 def call_first(transcript: Transcript, *, first: list[str], before: list[str]) -> str | None:

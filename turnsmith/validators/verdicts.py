@@ -54,7 +54,9 @@ async def verify(stage: Stage, trajectory: Trajectory) -> Trajectory:
         message.but(train=True) if message.role == "assistant" and at not in wrong else message
         for at, message in enumerate(trajectory.messages)
     )
-    return trajectory.but(verdict=verdict, messages=messages if verdict.accepted else trajectory.messages)
+    return trajectory.but(
+        verdict=verdict, messages=messages if verdict.accepted else trajectory.messages
+    )
 
 
 def aborted(ending: Ending, detail: str | None) -> Verdict:

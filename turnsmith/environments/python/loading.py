@@ -71,7 +71,9 @@ def _routines(kind: type) -> list[str]:
     ours = [k for k in kind.__mro__[::-1] if not k.__module__.startswith(("builtins", "pydantic"))]
     names = dict.fromkeys(name for base in ours for name in vars(base))
     members = {name: getattr(kind, name, None) for name in names}
-    return [name for name, value in members.items() if callable(value) and not inspect.isclass(value)]
+    return [
+        name for name, value in members.items() if callable(value) and not inspect.isclass(value)
+    ]
 
 
 def find_rules(classes: list[type]) -> list[Check]:
@@ -96,7 +98,9 @@ def _build(kind: type, setup: str | None, state: Json) -> object:
                 f"{kind.__name__}() needs arguments. Give them defaults, or give a `state` "
                 "and no `setup`, and the constructor gets the state."
             )
-        named = isinstance(state, dict) and state.keys() <= inspect.signature(kind).parameters.keys()
+        named = (
+            isinstance(state, dict) and state.keys() <= inspect.signature(kind).parameters.keys()
+        )
         instance, state = kind(**state) if named else kind(state), None
     else:
         instance = kind()

@@ -20,7 +20,9 @@ DOCSTRING_TYPES = {"str": str, "int": int, "float": float, "bool": bool, "list":
 class Method:
     def __init__(self, owner: int, kind: type, name: str) -> None:
         if not re.fullmatch(r"[A-Za-z0-9_]{1,64}", name):
-            raise InputError(f"providers refuse the tool name '{name}'. Use up to 64 of A-Z, 0-9, _.")
+            raise InputError(
+                f"providers refuse the tool name '{name}'. Use up to 64 of A-Z, 0-9, _."
+            )
         function = getattr(kind, name)
         self.owner, self.name = owner, name
         self.adapters: dict[str, TypeAdapter[Any]] = {}
@@ -84,7 +86,9 @@ def _hints(function: Any) -> dict[str, Any]:
 def _guessed_hint(parameter: inspect.Parameter, named: str | None) -> Any:
     if type(parameter.default) in (str, bool):
         return type(parameter.default)
-    return DOCSTRING_TYPES.get(named or "", float if type(parameter.default) in (int, float) else Any)
+    return DOCSTRING_TYPES.get(
+        named or "", float if type(parameter.default) in (int, float) else Any
+    )
 
 
 def _is_json(hint: Any) -> bool:
@@ -136,7 +140,8 @@ def _inlined(schema: Json, definitions: dict[str, Json], above: tuple[str, ...])
         target = {"type": "object"} if name in above else definitions[name]
         return _inlined(target | rest, definitions, (*above, name))
     return {
-        key: value if key in ("default", "enum", "const") and not isinstance(value, dict)
+        key: value
+        if key in ("default", "enum", "const") and not isinstance(value, dict)
         else _inlined(value, definitions, above)
         for key, value in schema.items()
         if key != "$defs" and not (key == "title" and isinstance(value, str))

@@ -208,7 +208,7 @@ class Retail:
                 different, available variant of the same product.
             payment_method_id: The id of the customer's payment method that pays or receives the
                 difference. A gift card must have enough balance.
-        """  # noqa: E501
+        """
         order = self._order(order_id)
         if order["status"] != "pending":
             raise ValueError("Non-pending order cannot be modified")
@@ -278,7 +278,7 @@ class Retail:
                 available variant of the same product.
             payment_method_id: The id of the customer's payment method that pays or receives the
                 difference. A gift card must have enough balance.
-        """  # noqa: E501
+        """
         order = self._order(order_id)
         if order["status"] != "delivered":
             raise ValueError("Non-delivered order cannot be exchanged")

@@ -1,0 +1,3 @@
+from turnsmith.cli import main
+
+main()

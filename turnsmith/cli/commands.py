@@ -1,0 +1,115 @@
+"""The commands and their flags."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import turnsmith
+from turnsmith.errors import InputError
+
+app = typer.Typer(
+    help="Executed, verified, replayable multi-turn tool-use data.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Name = Annotated[str | None, Option(metavar="NAME", help="A litellm model for this role.")]
+Report = Annotated[Path | None, Option("--json", metavar="FILE", help="Write the report here.")]
+
+
+@app.command()
+def run(
+    context: typer.Context,
+    out: Annotated[str, Option(metavar="DIR", help="The dataset's folder.")],
+    recipe: Annotated[Path | None, Argument(help="By default, the retail example.")] = None,
+    tasks: Annotated[int | None, Option(min=0, metavar="N", help="How many tasks.")] = None,
+    seed: Annotated[int | None, Option(metavar="N")] = None,
+    workers: Annotated[int, Option(min=1, metavar="N", help="Worker processes.")] = 1,
+    model: Annotated[str | None, Option(metavar="NAME", help="A model for every role.")] = None,
+    api_base: Annotated[str | None, Option(metavar="URL", help="Where it is served.")] = None,
+    writer_model: Name = None,
+    user_model: Name = None,
+    agent_model: Name = None,
+) -> None:
+    """Make a dataset. Options after `--` go to Beam."""
+    from turnsmith.cli import display
+
+    named = {"writer": writer_model, "user": user_model, "agent": agent_model}
+    overrides: dict[str, Any] = {"models": _models(named, model, api_base, recipe)}
+    overrides |= {} if seed is None else {"seed": seed}
+    overrides |= {} if tasks is None else {"tasks": {"count": tasks}}
+    loaded = turnsmith.load_recipe(recipe, overrides)
+    display.cast(loaded)
+    with display.progress(loaded) as watch:
+        manifest = turnsmith.run(
+            loaded, out=out, workers=workers, beam_options=context.obj, watch=watch
+        )
+    display.closing(manifest, out)
+
+
+def _models(
+    named: dict[str, str | None], every: str | None, api_base: str | None, recipe: Path | None
+) -> dict[str, Any]:
+    """`--api-base` goes with the models that flags name or, if they name none, the recipe's."""
+    models = {role: {"model": name or every} for role, name in named.items() if name or every}
+    if not api_base:
+        return models
+    models = models or {role: {} for role in turnsmith.load_recipe(recipe).models.cast()}
+    if not models:
+        raise InputError("--api-base needs a model. Add --model NAME.")
+    return {role: settings | {"api_base": api_base} for role, settings in models.items()}
+
+
+@app.command()
+def replay(
+    folder: Annotated[str, Argument(metavar="DIR")],
+    recipe: Annotated[Path | None, Option(help="Use this recipe's environment.")] = None,
+) -> None:
+    """Execute every row again, in fresh environments. Exits 1 on any difference."""
+    report = turnsmith.replay(folder, recipe=recipe)
+    for row, problem in list(report.differences.items())[:10]:
+        print(f"{row}: {problem}")
+    print(f"Replayed {report.rows} rows: {len(report.differences) or 'no'} differences.")
+    raise typer.Exit(1 if report.differences else 0)
+
+
+@app.command()
+def verify(recipe: Path, conversations: Path, report: Report = None) -> None:
+    """Score conversations that were made elsewhere."""
+    verdicts = turnsmith.verify(recipe, conversations)
+    rows = [{"accepted": verdict.accepted} | verdict.model_dump() for verdict in verdicts]
+    _write(report, "".join(json.dumps(row) + "\n" for row in rows))
+    print(f"Accepted {sum(verdict.accepted for verdict in verdicts)} of {len(verdicts)}.")
+    for reason, count in Counter(v.reason for v in verdicts if v.reason).most_common():
+        print(
+            f"  {count} {reason}, such as: {next(v.detail for v in verdicts if v.reason == reason)}"
+        )
+
+
+@app.command()
+def graph(source: Annotated[Path, Argument(help="A recipe.")], report: Report = None) -> None:
+    """Show what each tool does, and whose results feed it."""
+    import networkx
+
+    network = turnsmith.tool_graph(source).network
+    _write(report, json.dumps(networkx.node_link_data(network, edges="edges"), indent=1))
+    print(f"{len(network)} tools, {network.number_of_edges()} edges")
+    for name, node in network.nodes(data=True):
+        fed = (
+            f"{node['effect']}, fed by {network.in_degree(name)}, feeds {network.out_degree(name)}"
+        )
+        print(
+            f"  {name}: " + (f"unreachable ({node['unreachable']})" if node["unreachable"] else fed)
+        )
+
+
+def _write(path: Path | None, text: str) -> None:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")

@@ -1,0 +1,82 @@
+"""What a run shows: who plays, how far it is, and where the candidates went."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from turnsmith.schemas.recipe import Recipe
+from turnsmith.schemas.reports import Funnel, Manifest
+from turnsmith.schemas.trajectories import PLANNER, ROLES
+
+LOG_SECONDS = 15
+
+
+def cast(recipe: Recipe) -> None:
+    names = {role: recipe.models.name(role) for role in ROLES}
+    note = "  (the planner uses no model)" if PLANNER in names.values() else ""
+    print(", ".join(f"{role}: {name}" for role, name in names.items()) + note, flush=True)
+
+
+@contextmanager
+def progress(recipe: Recipe) -> Iterator[Callable[[Funnel], None]]:
+    """A live bar on a terminal, and a plain line now and then anywhere else."""
+    console, logged = Console(stderr=True), time.monotonic()
+    columns = BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        line = bar.add_task("starting", total=None)
+
+        def watch(funnel: Funnel) -> None:
+            nonlocal logged
+            done, total = (
+                funnel.accepted + funnel.rejected.total(),
+                funnel.planned * recipe.rollouts,
+            )
+            text = f"planning: {funnel.candidates} candidates"
+            if total:
+                text = f"simulating: {done} of {total}, {funnel.accepted} accepted"
+            bar.update(line, description=text, completed=done, total=total or None)
+            if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
+                logged = time.monotonic()
+                print(text, file=console.file, flush=True)
+
+        yield watch
+
+
+def closing(manifest: Manifest, out: str) -> None:
+    funnel, usage = manifest.funnel, manifest.funnel.usage
+    discarded = ", ".join(f"{n} {reason}" for reason, n in funnel.discarded.most_common(4))
+    writers = ", ".join(f"{n} by {writer}" for writer, n in funnel.writers.most_common())
+    blamed = ", ".join(f"{n} {blame}" for blame, n in funnel.blamed.most_common())
+    stages = [
+        (
+            "planned",
+            funnel.planned,
+            discarded and f"of {funnel.candidates} candidates; discarded {discarded}",
+        ),
+        ("phrased", funnel.phrased, writers),
+        ("simulated", funnel.simulated, ""),
+        ("accepted", funnel.accepted, blamed and f"the rest blamed on: {blamed}"),
+    ]
+    for stage, count, note in stages:
+        print(f"{stage:<10}{count:>7}  {note}".rstrip())
+    for reason, count in funnel.rejected.most_common(5):
+        example = " ".join(funnel.examples[reason].split())[:200]
+        print(f"  rejected {count} for {reason}" + (example and f", such as: {example}"))
+    for tool, why in manifest.unreachable.items():
+        print(f"No task can use {tool}: {' '.join(why.split())}")
+    if manifest.ended == "exhausted":
+        print(
+            f"The environment gave only {funnel.planned} distinct tasks. More data would give more."
+        )
+    if usage.calls:
+        cost = "an unknown price" if usage.dollars is None else f"${usage.dollars:.4f}"
+        print(
+            f"{usage.calls} model calls, {usage.prompt_tokens + usage.completion_tokens} tokens, {cost}"
+        )
+    configs = ", ".join(f"{config} ({rows} rows)" for config, rows in manifest.counts.items())
+    print(f"Wrote {out}: {configs or 'no rows'}")

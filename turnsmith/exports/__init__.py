@@ -1,0 +1,1 @@
+"""From trajectories to what people load: rows, Parquet and the card."""

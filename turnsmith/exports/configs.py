@@ -1,0 +1,118 @@
+"""The dataset's configs. A new one is a schema, a function over rows, and one line in `CONFIGS`."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from hashlib import sha256
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from turnsmith.environments import Stage
+from turnsmith.schemas import arrow
+from turnsmith.schemas.base import Json
+from turnsmith.schemas.messages import Message
+from turnsmith.schemas.reports import Shard
+from turnsmith.schemas.tasks import Task
+from turnsmith.schemas.trajectories import Ending, Trajectory, Usage, Verdict
+
+Row = dict[str, Json]
+
+
+def trajectory_row(trajectory: Trajectory, stage: Stage) -> Row:
+    task, verdict, usage = trajectory.task, trajectory.verdict, trajectory.usage
+    assert verdict, "write only what has been verified"
+    offered = frozenset(tool.name for turn in task.turns for tool in stage.offered(turn))
+    cell = {name: getattr(task.intent, name, None) for name in _CELL}
+    return cell | {
+        "id": trajectory.id,
+        "task_id": task.id,
+        "messages": [message.row() for message in trajectory.messages],
+        "tools": _tools_text(stage, offered),
+        "writer_model": task.writer,
+        "user_model": trajectory.user,
+        "agent_model": trajectory.agent,
+        "task": task.to_json(),
+        "rollout": trajectory.rollout,
+        "accepted": verdict.accepted,
+        "reward": verdict.reward,
+        "reason": verdict.reason,
+        "blame": verdict.blame,
+        "detail": verdict.detail,
+        "ending": trajectory.ending.value,
+        "checks": json.dumps(verdict.checks),
+        "verification": "state" if verdict.checks else None,
+        "traits": task.traits,
+        "turns": sum(message.role == "user" for message in trajectory.messages),
+        "tools_called": [
+            call.name for message in trajectory.messages for call in message.tool_calls
+        ],
+        "model_calls": usage.calls,
+        "prompt_tokens": usage.prompt_tokens,
+        "completion_tokens": usage.completion_tokens,
+        "cost": usage.dollars,
+    }
+
+
+_CELL = ("persona", "domain", "task_type", "complexity")
+
+
+@lru_cache(maxsize=4)
+def _tools_text(stage: Stage, names: frozenset[str]) -> str:
+    specs = [tool.spec() for tool in stage.environment.tools if tool.name in names]
+    return json.dumps(specs, ensure_ascii=False)
+
+
+def row_trajectory(row: Row) -> Trajectory:
+    """The trajectory that a row of `trajectories` was written from."""
+    verdict = Verdict(
+        checks=json.loads(row["checks"]),
+        reason=row["reason"],
+        detail=row["detail"],
+        blame=row["blame"],
+    )
+    return Trajectory(
+        task=Task.model_validate_json(row["task"]),
+        rollout=row["rollout"],
+        messages=tuple(map(Message.from_row, row["messages"])),
+        ending=Ending(row["ending"]),
+        fault=None if row["ending"] == Ending.DONE else row["detail"],
+        user=row["user_model"],
+        agent=row["agent_model"],
+        usage=Usage(
+            calls=row["model_calls"],
+            prompt_tokens=row["prompt_tokens"],
+            completion_tokens=row["completion_tokens"],
+            dollars=row["cost"],
+        ),
+        verdict=verdict,
+    )
+
+
+def sft(trajectories: pa.Table) -> pa.Table:
+    return trajectories.filter(pc.field("accepted")).select(arrow.SFT.names)
+
+
+CONFIGS: dict[str, Callable[[pa.Table], pa.Table]] = {
+    "trajectories": lambda trajectories: trajectories,
+    "sft": sft,
+}
+
+
+def encode_shards(number: int, rows: Sequence[Row]) -> Iterator[tuple[Shard, bytes]]:
+    """A Parquet file for each config that these rows of `trajectories` give any row to."""
+    trajectories = pa.Table.from_pylist(list(rows), arrow.TRAJECTORIES)
+    for config, derive in CONFIGS.items():
+        if (table := derive(trajectories)).num_rows:
+            sink = pa.BufferOutputStream()
+            pq.write_table(
+                table,
+                sink,
+                compression="zstd",
+                write_page_index=True,
+                use_content_defined_chunking=True,
+            )
+            data = sink.getvalue().to_pybytes()
+            path = f"{config}/train-{number:05d}-{sha256(data).hexdigest()[:12]}.parquet"
+            yield Shard(config=config, path=path, rows=table.num_rows), data

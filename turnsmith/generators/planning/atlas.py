@@ -1,0 +1,105 @@
+"""The values that an environment is known to hold, and which of them belong together."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+
+from turnsmith.generators.planning.cells import EACH, KEY, Cell, Column, Shapes, cells, field_of
+from turnsmith.schemas.base import Json, Location
+from turnsmith.schemas.tools import Change
+from turnsmith.text.names import names_an_id
+
+COMMON = 100
+"""A value that stands in more places than this says nothing about where we are."""
+
+
+class Atlas:
+    """Cells from the state and from results. A layer adds what a story's own writes have made."""
+
+    def __init__(self, under: "Atlas | None" = None) -> None:
+        self.layers: list[Atlas] = [self, *(under.layers if under else ())]
+        self.shapes: Shapes = dict(under.shapes) if under else {(): False}
+        self.columns: dict[Column, list[Cell]] = defaultdict(list)
+        self.places: dict[str, list[Cell]] = defaultdict(list)
+        self.rows: dict[Location, dict[Column, list[Cell]]] = defaultdict(dict)
+
+    def add(self, value: Json, column: Column = (), path: Location = ()) -> None:
+        self._index(cells(value, self.shapes, column, path))
+
+    def add_call(self, name: str, number: int, arguments: Json, value: Json) -> None:
+        column, path = (f"{name}()", EACH), (f"{name}()", number)
+        self.shapes[(*column, "given")] = False
+        self.add(arguments, (*column, "given"), (*path, "given"))
+        self.add(value, (*column, name), (*path, name))
+
+    def add_changes(self, changes: Sequence[Change]) -> None:
+        for number, change in enumerate(changes):
+            if change.op == "remove":
+                continue
+            column: Column = ()
+            for key in change.path:
+                column = (*column, EACH if isinstance(key, int) or self.shapes.get(column) else key)
+            path = tuple(-1 - number if key == -1 else key for key in change.path)
+            if change.op == "add" and column[-1] == EACH and isinstance(path[-1], str):
+                self._index([Cell((*column[:-1], KEY), path, path[-1])])
+            self.add(change.value, column, path)
+
+    def _index(self, found: Iterable[Cell]) -> None:
+        for cell in found:
+            self.columns[cell.column].append(cell)
+            self.rows[cell.row].setdefault(cell.column, []).append(cell)
+            if isinstance(cell.value, str) or names_an_id(field_of(cell.column)):
+                self.places[str(cell.value)].append(cell)
+
+    def column_names(self) -> list[Column]:
+        return list(dict.fromkeys(name for layer in self.layers[::-1] for name in layer.columns))
+
+    def column(self, name: Column) -> Sequence[Cell]:
+        found = [layer.columns[name] for layer in self.layers if name in layer.columns]
+        return found[0] if len(found) == 1 else [cell for part in found for cell in part]
+
+    def where(self, value: Json) -> list[Cell]:
+        """Every cell that holds the value."""
+        return [cell for layer in self.layers for cell in layer.places.get(str(value), ())]
+
+    def near(
+        self, column: Column, anchors: Sequence[Sequence[Cell]], avoid: Collection[str]
+    ) -> list[Cell]:
+        """The column's cells that lie closest to the most anchors. An anchor is a value's places."""
+        depth = next((i + 1 for i, part in enumerate(column) if part in (EACH, KEY)), 0)
+        table, scores, found = column[: depth - 1], dict[Location, int](), dict[Location, Cell]()
+        for places in anchors if depth else ():
+            best: dict[Location, int] = {}
+            places = [place for place in places if place.column[: depth - 1] == table]
+            for place in places if len(places) <= COMMON else ():
+                for layer in self.layers:
+                    for cell in layer.rows.get(place.path[:depth], {}).get(column, ()):
+                        if str(cell.value) not in avoid:
+                            found[cell.path] = cell
+                            shared = _shared(cell.path, place.path)
+                            best[cell.path] = max(best.get(cell.path, 0), shared)
+            for path, shared in best.items():
+                scores[path] = scores.get(path, 0) + shared
+        top = max(scores.values(), default=0)
+        return [found[path] for path, score in scores.items() if score == top]
+
+    def neighbours(self, values: Sequence[Json]) -> list[Json]:
+        """The identifiers that share a row with any of these values."""
+        rows = dict.fromkeys(cell.row for value in values for cell in self.where(value)[:8])
+        found = (
+            cell.value
+            for row in filter(None, rows)
+            for layer in self.layers
+            for column, held in layer.rows.get(row, {}).items()
+            if names_an_id(field_of(column))
+            for cell in held
+        )
+        return list(dict.fromkeys(found))[:12]
+
+
+def _shared(one: Location, other: Location) -> int:
+    count = 0
+    for a, b in zip(one, other, strict=False):
+        if a != b:
+            break
+        count += 1
+    return count

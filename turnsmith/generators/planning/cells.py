@@ -1,0 +1,79 @@
+"""Any JSON value seen as tables: every scalar is a cell, in a column and perhaps in a row."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from turnsmith.schemas.base import Json, Location
+from turnsmith.text.names import singular
+
+EACH, KEY = "*", "*key"
+"""In a column: any element of a list or map, and the key of a map itself."""
+
+Column = tuple[str, ...]
+Shapes = dict[Column, bool]
+"""Whether the objects at each place are maps (keys are data) or records (keys are names)."""
+
+
+class Cell(NamedTuple):
+    column: Column
+    path: Location
+    value: Json
+
+    @property
+    def row(self) -> Location:
+        """The outermost element that holds the cell."""
+        depth = next((i for i, part in enumerate(self.column) if part in (EACH, KEY)), -1)
+        return self.path[: depth + 1]
+
+    @property
+    def depth(self) -> int:
+        """The length of the path to the innermost element that holds the cell, or 0."""
+        return max((i + 1 for i, part in enumerate(self.column) if part in (EACH, KEY)), default=0)
+
+
+def field_of(column: Column) -> str:
+    """The last name in a column: a field's own, or that of the list or map that holds the value."""
+    return next((part for part in reversed(column) if part not in (EACH, KEY)), "")
+
+
+def table_of(column: Column) -> str:
+    """The name of the innermost list or map."""
+    depth = max((i for i, part in enumerate(column) if part in (EACH, KEY)), default=0)
+    return field_of(column[:depth])
+
+
+def cells(value: Json, shapes: Shapes, column: Column = (), path: Location = ()) -> Iterator[Cell]:
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from cells(item, shapes, (*column, EACH), (*path, index))
+    elif isinstance(value, dict):
+        if column not in shapes:
+            shapes[column] = is_map(value, column)
+        for key, item in value.items():
+            if shapes[column]:
+                yield Cell((*column, KEY), (*path, key), key)
+            yield from cells(item, shapes, (*column, EACH if shapes[column] else key), (*path, key))
+    elif value is not None and value != "":
+        yield Cell(column, path, value)
+
+
+def is_map(value: dict[str, Json], column: Column) -> bool:
+    name = column[-1] if column and column[-1] != EACH else ""
+    items = list(value.values())[:8]
+    kinds = {float if type(item) is int else type(item) for item in items}
+    if len(kinds) != 1:
+        return not value
+    if not any(re.fullmatch(r"[a-z_][A-Za-z_ ]*\d?", key) for key in list(value)[:8]):
+        return len(value) > 1 or bool(name)
+    plural = singular(name) != name
+    records = [item[0] if isinstance(item, list) and item else item for item in items]
+    records = [record for record in records if isinstance(record, dict)]
+    if len(records) > 1:
+        first, second = records[0].keys(), records[1].keys()
+        return 2 * len(first & second) >= len(first | second) > 0 and (plural or bool(name))
+    if records:
+        return plural or next(iter(value)) in records[0].values()
+    if kinds == {str}:
+        return len(value) > 8
+    return plural or (bool(name) and len(column) == 1)

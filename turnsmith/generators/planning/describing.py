@@ -1,0 +1,76 @@
+"""How a person would single out one record among its siblings, without giving its id."""
+
+from collections.abc import Collection, Sequence
+from itertools import combinations
+
+from turnsmith.generators.planning.cells import EACH, KEY, Cell, field_of, table_of
+from turnsmith.generators.planning.story import Move
+from turnsmith.schemas.base import Json, leaves, value_at
+from turnsmith.schemas.tasks import Fact
+from turnsmith.text.mentions import is_identifier, normalised
+from turnsmith.text.names import NAMING, SORTING, label, names_an_id, noun, stems
+
+MOST_CRITERIA = 4
+
+
+def siblings(move: Move, cell: Cell) -> list[Json]:
+    """The elements beside the one that holds the cell, that one first. Keys become names."""
+    column = (*cell.column[: cell.depth - 1], EACH)
+    alike = [c for c in move.cells if c.column[: cell.depth] == column]
+    places = dict.fromkeys([cell.path[: cell.depth], *(c.path[: cell.depth] for c in alike)])
+    records = []
+    for place in places:
+        record, key = value_at(move.value, place), place[-1]
+        if isinstance(key, str) and not is_identifier(key) and not key.isdigit():
+            record = {"name": key} | (record if isinstance(record, dict) else {})
+        records.append(record)
+    return records
+
+
+def identifies(move: Move, cell: Cell) -> bool:
+    """Whether the cell is its own record's id, as against a pointer to another record."""
+    if not cell.depth or cell.column[-1] in (KEY, EACH):
+        return True
+    field, record = field_of(cell.column), value_at(move.value, cell.path[: cell.depth])
+    holder = stems(table_of(cell.column) or move.name)
+    first = len(cell.path) == cell.depth + 1 and next(iter(record)) == field
+    return not noun(field) or noun(field).split()[-1] in holder or (first and "id" not in record)
+
+
+def single_out(records: Sequence[Json], hide: Collection[str] = ()) -> dict[str, Fact] | None:
+    """The fewest, most natural traits that only the first record has. None if there are none."""
+    own, *others = (_traits(record) for record in records)
+    rivals = [{(name, normalised(str(value))) for name, value, _ in other} for other in others]
+    usable = [t for t in own if str(t[1]) not in hide and t[0] not in hide]
+    usable = sorted(usable, key=lambda trait: trait[2])[:8]
+    for worst in sorted({rank for *_, rank in usable}):
+        allowed = [(name, value) for name, value, rank in usable if rank <= worst]
+        for size in range(1, MOST_CRITERIA + 1):
+            for chosen in combinations(allowed, size):
+                wanted = {(name, normalised(str(value))) for name, value in chosen}
+                if len(dict(chosen)) == size and not any(wanted <= rival for rival in rivals):
+                    return dict(chosen)
+    return None if others else {}
+
+
+def _traits(record: Json) -> list[tuple[str, Fact, int]]:
+    """What can be said of a record, each with a rank: names, then words, then figures."""
+    found: list[tuple[str, Fact, int]] = []
+    for path, value in leaves(record) if isinstance(record, dict) else ():
+        name = str(path[-1])
+        if value in (None, "") or isinstance(value, bool) or len(str(value)) > 60:
+            continue
+        if any(isinstance(key, int) for key in path):
+            if name in NAMING and len(path) == 3:
+                found.append((noun(str(path[0])), value, 1))
+        elif len(path) > 2 or names_an_id(name) or "address" in label(str(path[0])):
+            continue
+        elif name in NAMING and len(path) == 1:
+            found.append((name, value, 0))
+        elif isinstance(value, str) and not is_identifier(value):
+            found.append((label(name), value, 1 if name in SORTING or len(path) == 2 else 2))
+        elif isinstance(value, str) and len(path) == 2:
+            found.append((label(name), value, 1))
+        elif not isinstance(value, str):
+            found.append((label(name), value, 3))
+    return found

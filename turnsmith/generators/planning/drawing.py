@@ -1,0 +1,118 @@
+"""Draws a call's arguments: things that exist and belong together, and new values for the rest."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from random import Random
+from typing import Literal
+
+from turnsmith.generators.planning.atlas import Atlas
+from turnsmith.generators.planning.cells import KEY, Cell, Column
+from turnsmith.generators.planning.inventing import Inventor
+from turnsmith.generators.planning.slots import Slot, concrete, properties_of, slot_key, type_of
+from turnsmith.schemas.base import Json, Location
+from turnsmith.schemas.tools import Tool
+
+Origin = Column | Literal["literal", "invented"]
+OPTIONAL = 0.4
+"""How often an optional parameter is given."""
+
+
+@dataclass
+class Draw:
+    """One set of arguments, drawn when it is made."""
+
+    tool: Tool
+    slots: Mapping[str, Slot]
+    atlas: Atlas
+    rng: Random
+    today: datetime.date
+    focus: Sequence[Json] = ()
+    """The values that the story is about."""
+    stray: float = 0
+    """The chance of taking a reference from anywhere, though some lie near."""
+    fixed: Mapping[str, Json] = field(default_factory=dict)
+    """Arguments to keep as they are."""
+    avoid: set[str] = field(default_factory=set)
+    optional: float = OPTIONAL
+
+    def __post_init__(self) -> None:
+        self.origins: dict[Location, Origin] = {}
+        self.references: list[Json] = []
+        self.related = False
+        """Whether a reference was found near the focus."""
+        self._donors: list[Cell] = []
+        self._inventor = Inventor(self.rng, self.today, self.tool.name)
+        self.arguments: dict[str, Json] = self._object(self.tool.parameters, ())
+
+    def _value(self, schema: Json, at: Location) -> Json:
+        schema = concrete(schema)
+        if type_of(schema) == "array":
+            count = max(schema.get("minItems", 1), 1)
+            return [self._value(schema.get("items") or {}, (*at, i)) for i in range(count)]
+        if type_of(schema) == "object":
+            return self._object(schema, at)
+        slot = self.slots[slot_key(at)]
+        value, self.origins[at] = self._scalar(slot)
+        if isinstance(value, str):
+            self.avoid.add(value)
+        return value
+
+    def _object(self, schema: dict[str, Json], at: Location) -> dict[str, Json]:
+        properties, required = properties_of(schema), schema.get("required", ())
+        names = [n for n in properties if n in required or self.rng.random() < self.optional]
+        if at and properties and not names:
+            names = [self.rng.choice(list(properties))]
+        found = {}
+        for name in names:
+            kept = not at and name in self.fixed
+            found[name] = self.fixed[name] if kept else self._value(properties[name], (*at, name))
+            if name not in required and found[name] in (
+                concrete(properties[name]).get("default"),
+                {},
+            ):
+                del found[name]
+        return found
+
+    def _scalar(self, slot: Slot) -> tuple[Json, Origin]:
+        weights = [sum(w for _, w in slot.columns), 12 * bool(slot.literals), slot.invented]
+        way = self.rng.choices(range(3), weights)[0] if any(weights) else 2
+        if way == 1:
+            fresh = [value for value in slot.literals if value not in self.avoid]
+            return self.rng.choice(fresh or slot.literals), "literal"
+        if way == 0 and (cell := self._cell(slot)):
+            digits = cell.column[-1] == KEY and slot.type in ("integer", "number")
+            value = int(cell.value) if digits and cell.value.isdigit() else cell.value
+            if slot.refers:
+                self.references.append(value)
+            else:
+                self._donors.append(cell)
+            return value, cell.column
+        examples = self.atlas.column(slot.columns[0][0]) if slot.columns else ()
+        return self._inventor.value(slot, examples[0].value if examples else None), "invented"
+
+    def _cell(self, slot: Slot) -> Cell | None:
+        """A reference comes from near the others. New values come from one record, anywhere."""
+        ranked = sorted(slot.columns, key=lambda pair: self.rng.expovariate(pair[1]))
+        columns = [column for column, _ in ranked]
+        if not slot.refers:
+            found = self._near(columns, [[cell] for cell in self._donors])
+        elif self.rng.random() < self.stray and (self.references or not self.focus):
+            found = []
+        else:
+            known = [*self.focus, *self.references]
+            found = self._near(columns, [self.atlas.where(value) for value in known])
+            if not found and self.focus and not self.references:
+                hop = self.atlas.neighbours(self.focus)
+                found = self._near(columns, [self.atlas.where(value) for value in hop])
+            self.related |= bool(found and self.focus and not self.references)
+            self.related |= any(cell.value in self.focus for cell in found)
+        for column in columns:
+            everywhere = self.atlas.column(column)
+            drawn = self.rng.choices(everywhere, k=4) if everywhere and not found else []
+            found = found or [cell for cell in drawn if str(cell.value) not in self.avoid]
+        return self.rng.choice(found) if found else None
+
+    def _near(self, columns: Sequence[Column], anchors: Sequence[Sequence[Cell]]) -> list[Cell]:
+        nearest = (self.atlas.near(column, anchors, self.avoid) for column in columns)
+        return next(filter(None, nearest), []) if anchors else []

@@ -1,0 +1,146 @@
+"""The last resort for an argument: a plausible value from its name, description and schema."""
+
+import datetime
+import math
+import re
+from random import Random
+
+from turnsmith.generators.planning.slots import Slot
+from turnsmith.schemas.base import Json
+from turnsmith.text.names import PEOPLE, names_an_id, names_prose, stems
+
+FIRST = "Amara Bo Carmen Dev Elif Farid Greta Hana Ivan Jonas Keiko Luca Mina Noor Omar Petra Ravi"
+LAST = "Abara Berg Castro Dunn Endo Fischer Gill Haddad Ito Jensen Kaur Lund Moreau Novak Okoye"
+WORDS = {
+    "city": "Denver, Austin, Portland, Boston, Chicago, Atlanta, Seattle, Madison",
+    "location": "Denver, Austin, Portland, Boston, Chicago, Atlanta, Seattle, Madison",
+    "country": "USA, Canada",
+    "state": "CO, TX, OR, MA, IL, GA, WA, WI",
+    "currency": "USD, EUR, GBP, JPY",
+    "language": "English, Spanish, French, German",
+    "color": "red, blue, green, black, white",
+    "priority": "low, medium, high",
+    "tag": "urgent, follow-up, review, seasonal, priority, archive",
+    "label": "urgent, follow-up, review, seasonal, priority, archive",
+    "category": "general, billing, travel, supplies",
+    "reason": "plans have changed, it was requested by mistake, it is no longer needed",
+    "title": "Quarterly review, Spring planning, Budget update, Supplier follow-up, Team offsite,"
+    " Onboarding checklist, Renewal reminder, Site inspection",
+}
+NOTES = (
+    "Please follow up next week; Confirmed by phone this morning; Waiting on a reply;"
+    " Checked and all in order; Needs a second look before Friday; Agreed with the team today;"
+    " Details will follow by email; Handle this one first"
+)
+NAMES = "Aurora Birchwood Cascade Driftwood Evergreen Foxglove Granite Harbor Juniper Meadow"
+RANGES = {
+    "year": (2015, 2025),
+    "month": (1, 12),
+    "hour": (8, 17),
+    "age": (18, 70),
+    "percent": (5, 40),
+    "discount": (5, 40),
+    "day": (2, 14),
+    "limit": (3, 8),
+}
+MONEY = frozenset({"amount", "price", "cost", "fee", "total", "balance", "budget", "deposit"})
+
+
+def is_personal(slot: Slot) -> bool:
+    """Whether a new value should be nobody else's, and so never be copied from the state."""
+    return bool({"email", "phone", "name", "username", "password"} & set(stems(slot.name)))
+
+
+def is_date(slot: Slot) -> bool:
+    named = {"date", "datetime", "deadline", "due", "when"} & set(stems(slot.name))
+    formatted = slot.definition.get("format") in ("date", "date-time")
+    return slot.type in ("string", "") and bool(named or formatted or "YYYY" in slot.description)
+
+
+class Inventor:
+    """Makes the values of one call, so that they agree: one person, and dates in order."""
+
+    def __init__(self, rng: Random, today: datetime.date, tool: str) -> None:
+        self.rng, self.day, self.tool = rng, today, tool
+        self.first, self.last = rng.choice(FIRST.split()), rng.choice(LAST.split())
+        self.hour = rng.randint(8, 13)
+
+    def value(self, slot: Slot, example: Json = None) -> Json:
+        """`example` is an existing value whose form a new identifier should follow."""
+        names = set(stems(slot.name))
+        if slot.type in ("integer", "number") or (not slot.type and names & {*MONEY, "quantity"}):
+            return self._number(slot, names)
+        if is_date(slot) or "HH:MM" in slot.description or "time" in names:
+            return self._moment(slot)
+        if "email" in names or slot.definition.get("format") == "email":
+            return f"{self.first}.{self.last}{self.rng.randint(1, 99)}@example.com".lower()
+        if isinstance(example, str) and re.search(r"\d", example):
+            return re.sub(r"\d", lambda _: str(self.rng.randint(1, 9)), example)
+        shown = re.search(r"(?i)(?:e\.g\.|such as|example),? ['\"`]([^'\"`]+)", slot.description)
+        return self._text(slot, names) or (shown[1] if shown else self._name(slot, names))
+
+    def _number(self, slot: Slot, names: set[str]) -> float:
+        money, schema = bool(names & MONEY), slot.definition
+        usual = (1, 5) if slot.type == "integer" else (2, 40)
+        low, high = next((RANGES[n] for n in sorted(names) if n in RANGES), usual)
+        low, high = (5, self.rng.choice([20, 100, 400])) if money else (low, high)
+        if names_an_id(slot.name):
+            low, high = 7000, 9999
+        if stated := re.search(r"(\d+) ?(?:to|and|-|through) ?(\d+)", slot.description):
+            low, high = sorted(map(int, stated.groups()))
+        least = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf) + 1e-9)
+        most = schema.get("maximum", schema.get("exclusiveMaximum", math.inf) - 1e-9)
+        if most - least < 1 and slot.type == "number":
+            return round(self.rng.uniform(least, most), 2)
+        if low > most or high < least:
+            low, high = (least, least + 9) if least > -math.inf else (most - 9, most)
+        low, high = math.ceil(max(low, least)), math.floor(min(high, most))
+        value = self.rng.randint(low, max(low, high))
+        return value - value % 5 if money and value - value % 5 >= low else value
+
+    def _moment(self, slot: Slot) -> str:
+        self.hour += 1
+        clock = f"{self.hour % 24:02d}:{self.rng.choice(['00', '30'])}"
+        if not is_date(slot) and "ISO" not in slot.description:
+            return clock
+        if "birth" in stems(slot.name):
+            return str(self.day - datetime.timedelta(self.rng.randint(7000, 25000)))
+        self.day += datetime.timedelta(self.rng.randint(1, 12))
+        if form := re.search(r"DD([T ])HH:MM(:SS)?", slot.description):
+            return f"{self.day}{form[1]}{clock}{':00' if form[2] else ''}"
+        timed = slot.definition.get("format") == "date-time" or "time" in slot.name.lower()
+        return f"{self.day}T{clock}:00" if timed else str(self.day)
+
+    def _text(self, slot: Slot, names: set[str]) -> str | None:
+        rng = self.rng
+        if listed := next((WORDS[name] for name in sorted(names) if name in WORDS), None):
+            return rng.choice(listed.split(", "))
+        if "phone" in names:
+            return f"555-01{rng.randint(10, 99)}"
+        if names & {"zip", "postcode", "postal"}:
+            return str(rng.randint(10000, 99999))
+        if names & {"address", "address1", "street"}:
+            return f"{rng.randint(10, 999)} {rng.choice(NAMES.split())} Street"
+        if names & {"expression", "formula"}:
+            return f"{rng.randint(1000, 30000) / 100} {rng.choice('+*')} {rng.randint(2, 60)}"
+        if "url" in names:
+            return f"https://example.com/{rng.choice(NAMES.split()).lower()}"
+        if names & {"file", "filename", "path"}:
+            return f"{rng.choice(NAMES.split()).lower()}.txt"
+        if names & {"username", "password", "login"}:
+            return f"{self.first.lower()}{rng.randint(10, 999)}"
+        return rng.choice(NOTES.split("; ")) if names_prose(slot.name) else None
+
+    def _name(self, slot: Slot, names: set[str]) -> str:
+        if names_an_id(slot.name):
+            return f"{slot.name[0].upper()}{self.rng.randint(1000, 9999)}"
+        if names & {"first", "given"}:
+            return self.first
+        if names & {"last", "surname", "family"}:
+            return self.last
+        own = names - {"name", "new", "full"}
+        if PEOPLE & (own or {*stems(self.tool), *stems(slot.description)}):
+            return f"{self.first} {self.last}"
+        if "subject" in names:
+            return self.rng.choice(WORDS["title"].split(", "))
+        return self.rng.choice(NAMES.split())

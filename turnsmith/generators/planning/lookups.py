@@ -1,0 +1,223 @@
+"""Gives each argument a source: the user says it, or reads that an agent can make will show it."""
+
+from dataclasses import dataclass
+
+from turnsmith.generators.planning.cells import Cell, field_of
+from turnsmith.generators.planning.describing import identifies, siblings, single_out
+from turnsmith.generators.planning.graph import ToolGraph
+from turnsmith.generators.planning.slots import Slot, slot_key
+from turnsmith.generators.planning.story import Move, Story
+from turnsmith.schemas.base import Json, Location, leaves, value_at
+from turnsmith.schemas.tasks import Call, Source
+from turnsmith.text.mentions import is_identifier
+from turnsmith.text.names import names_an_id
+from turnsmith.validators.transcript import Transcript
+from turnsmith.validators.verdicts import broken_rule
+
+DEEPEST = 2
+MOST_SIBLINGS_READ = 4
+SAYS_SUBJECT, SAYS_OTHERS = 0.5, 0.1
+"""How often a user gives an id outright: that of the thing the errand is about, and the rest."""
+
+
+@dataclass
+class Lookups:
+    """Extends its story with the reads that one request needs."""
+
+    graph: ToolGraph
+    story: Story
+    focus: list[Json]
+    """The errand's references, and what the story is about."""
+    wanted: tuple[str, ...] = ()
+    """The values being looked for. No lookup may take one."""
+
+    async def call(self, tool: str, arguments: dict[str, Json]) -> Call | None:
+        """The call with its sources, or None if a value can be neither said nor found."""
+        sources = []
+        for number, (at, value) in enumerate(leaves(arguments)):
+            source = await self._source(tool, at, value, SAYS_OTHERS if number else SAYS_SUBJECT)
+            if source is None:
+                return None
+            sources.append(source)
+        return Call(name=tool, arguments=arguments, sources=tuple(sources))
+
+    async def _source(self, tool: str, at: Location, value: Json, says: float) -> Source | None:
+        slot, said = self.graph.nodes[tool].slots[slot_key(at)], Source(argument=at, kind="user")
+        if isinstance(value, bool):
+            return Source(argument=at, kind="constant")
+        if not _opaque(slot, value) or str(value) in self._stated():
+            return said
+        if earlier := self._sourced(value):
+            return earlier.but(argument=at)
+        feeds = self.graph.feeds.get((tool, slot_key(at)), {})
+        unknown = str(value) in map(str, self.story.minted())
+        held = [move for move in self.story.moves if move.name in feeds]
+        for move in held:  # what identifies the user, or what a write has just made
+            sole = move.result.wrote if unknown else move.value == value
+            if sole and (source := await self._within(move, at, value, feeds[move.name])):
+                return source
+        says_it = not unknown and self.story.rng.random() < says
+        if says_it and value in self.focus:
+            return said
+        for move in held:
+            fields = feeds[move.name]
+            usable = _places(move, value, fields) and await self._fresh(move)
+            if usable and (source := await self._within(move, at, value, fields)):
+                return source
+        if says_it:
+            return said
+        return await self._search(at, value, feeds) or (None if unknown else said)
+
+    async def _search(self, at: Location, value: Json, feeds: dict[str, set[str]]) -> Source | None:
+        """Try new reads, first those that need nothing more from the user."""
+        if len(self.wanted) >= DEEPEST:
+            return None
+        story, nodes, wanted = self.story, self.graph.nodes, (*self.wanted, str(value))
+        reads = [name for name in feeds if nodes[name].effect == "read"]
+        draws = [
+            story.draw(name, nodes[name].slots, focus=focus, avoid=set(wanted), optional=0.3)
+            for name in story.rng.sample(reads, len(reads))
+            for focus in ([value, *self.focus], [value])
+        ]
+        known = {*map(str, self.focus), *(str(c.value) for m in story.moves for c in m.cells)}
+        draws.sort(key=lambda d: (not d.references, not known.issuperset(map(str, d.references))))
+        tried = []
+        for draw in draws:
+            name = draw.tool.name
+            if (name, draw.arguments) in tried or not (draw.related or not draw.references):
+                continue
+            tried.append((name, draw.arguments))
+            found = (await story.after(name, draw.arguments)).last
+            again = any((m.name, m.result) == (name, found.result) for m in story.moves)
+            if again or not _places(found, value, feeds[name]):
+                continue
+            inner = Lookups(self.graph, story, self.focus, wanted)
+            call = await inner.call(name, draw.arguments)
+            if call and not self._roundabout(call) and await inner.make(call):
+                outer = Lookups(self.graph, inner.story, self.focus, self.wanted)
+                if source := await outer._within(inner.story.last, at, value, feeds[name]):
+                    self.story = outer.story
+                    return source
+        return None
+
+    def _roundabout(self, lookup: Call) -> bool:
+        """Nobody gives one code that has nothing to do with the errand, to spare giving another."""
+        slots, known = self.graph.nodes[lookup.name].slots, {*map(str, self.focus), *self._stated()}
+        said = [
+            (s.argument, value_at(lookup.arguments, s.argument))
+            for s in lookup.sources
+            if s.kind == "user"
+        ]
+        strange = any(_opaque(slots[slot_key(at)], v) and str(v) not in known for at, v in said)
+        return strange and self.story.rng.random() < 0.75
+
+    async def make(self, call: Call) -> bool:
+        """Add the call to the story, if it works and breaks no rule."""
+        after = await self.story.after(call.name, call.arguments)
+        quiet = after.last.result.text == "null" and call.goal
+        if not (after.last.worked or quiet) or broken_rule(Transcript(after.stage, after.moves)):
+            return False
+        self.story = after.settled(call.but(writes=after.last.result.wrote))
+        return True
+
+    async def inspect(self, tool: str, at: Location, value: Json, source: Source) -> Move | None:
+        """Read the record that a value names, with a tool that takes nothing else."""
+        columns = dict(self.graph.nodes[tool].slots[slot_key(at)].columns).keys() if tool else None
+        for name, node in self.graph.nodes.items():
+            if node.effect != "read" or len(node.slots) != 1 or "." in next(iter(node.slots)):
+                continue
+            ((key, slot),) = node.slots.items()
+            homes = columns or {cell.column for cell in self.story.atlas.where(value)}
+            if not slot.refers or not homes & dict(slot.columns).keys():
+                continue
+            for move in self.story.moves:
+                if (move.name, move.arguments) == (name, {key: value}) and await self._fresh(move):
+                    return move
+            before = self.story
+            call = Call(name=name, arguments={key: value}, sources=(source.but(argument=(key,)),))
+            if await self.make(call) and _places(self.story.last, value, None, echo=True):
+                return self.story.last
+            self.story = before
+        return None
+
+    async def _within(
+        self, move: Move, at: Location, value: Json, fields: set[str]
+    ) -> Source | None:
+        """The value's place in a result, if the user can say which one is meant."""
+        for cell in _places(move, value, fields):
+            source = Source(argument=at, kind="result", step=move.at, path=cell.path)
+            if not cell.depth or move.result.wrote:
+                return source
+            if not identifies(move, cell) and not self._picked(move, cell):
+                continue
+            records = siblings(move, cell)
+            if len(records) > 1 and not isinstance(records[0], dict):
+                records = await self._read_each(records, source) or []
+            if records and (where := single_out(records, {str(value)})) is not None:
+                return source.but(where=where)
+        return None
+
+    async def _read_each(self, values: list[Json], source: Source) -> list[Json] | None:
+        """The records behind a short list of bare ids."""
+        if len(values) > MOST_SIBLINGS_READ or self.wanted:
+            return None
+        before, records = self.story, {}
+        listed = value_at(before.moves[source.step or 0].value, source.path[:-1])
+        for index, value in enumerate(listed):
+            place = source.but(path=(*source.path[:-1], index))
+            if not (move := await self.inspect("", (), value, place)):
+                break
+            records[value] = move.value
+        ordered = [records[value] for value in values if value in records]
+        if len(ordered) == len(values) and single_out(ordered, {str(values[0])}):
+            return ordered
+        self.story = before
+        return None
+
+    def _picked(self, move: Move, cell: Cell) -> bool:
+        """A record's pointer to another is usable once the errand is about that record."""
+        record = cell.path[: cell.depth]
+        own = [c for c in move.cells if c.path[: cell.depth] == record and identifies(move, c)]
+        return bool(self.wanted) and any(
+            c.value in self.focus and is_identifier(c.value) for c in own
+        )
+
+    async def _fresh(self, move: Move) -> bool:
+        """Whether a read would still give the same result."""
+        if not any(later.result.wrote for later in self.story.moves[move.at :]):
+            return True
+        again = None if move.result.wrote else await self.story.after(move.name, move.arguments)
+        return again is not None and again.last.result == move.result
+
+    def _sources(self) -> list[tuple[Json, Source]]:
+        calls = [move.call for move in self.story.moves if move.call]
+        return [(value_at(c.arguments, s.argument), s) for c in calls for s in c.sources]
+
+    def _stated(self) -> set[str]:
+        return {str(value) for value, source in self._sources() if source.kind == "user"}
+
+    def _sourced(self, value: Json) -> Source | None:
+        """How the user has already described the value, if that still holds."""
+        for other, source in self._sources():
+            described = source.where or not any(isinstance(key, int) for key in source.path)
+            if other == value and source.kind == "result" and described:
+                stable = not source.where or not set(source.where) & self._changed_fields()
+                if stable and is_identifier(value):
+                    return source
+        return None
+
+    def _changed_fields(self) -> set[str]:
+        return {str(key).replace("_", " ") for change in self.story.changes for key in change.path}
+
+
+def _opaque(slot: Slot, value: Json) -> bool:
+    """Whether the value is a code that people would rather describe than spell out."""
+    everyday = "@" in str(value) or slot.noun.split()[-1:] in (["zip"], ["phone"], ["postal"])
+    return slot.refers and not everyday and (names_an_id(slot.name) or is_identifier(value))
+
+
+def _places(move: Move, value: Json, fields: set[str] | None, *, echo: bool = False) -> list[Cell]:
+    if not echo and any(given == value for _, given in leaves(move.arguments)):
+        return []
+    found = [cell for cell in move.cells if str(cell.value) == str(value)]
+    return [cell for cell in found if fields is None or field_of(cell.column) in fields]

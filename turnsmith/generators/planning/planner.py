@@ -1,0 +1,106 @@
+"""Walks the tool graph into one task. Candidate `i` depends only on the seed, `i` and the graph."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from random import Random
+
+from turnsmith.environments import Stage
+from turnsmith.errors import EnvironmentFault
+from turnsmith.generators.intents import REQUESTS, intent_for
+from turnsmith.generators.planning.atlas import Atlas
+from turnsmith.generators.planning.errands import Errands
+from turnsmith.generators.planning.graph import ToolGraph
+from turnsmith.generators.planning.story import Story
+from turnsmith.generators.wording.fairness import faults
+from turnsmith.schemas.base import digest
+from turnsmith.schemas.tasks import Start, Task
+from turnsmith.schemas.trajectories import PLANNER
+from turnsmith.validators.grounding import ground, passed_by_idling
+from turnsmith.validators.rules import ruled
+
+GOLDEN = (5**0.5 - 1) / 2
+"""Steps of this size spread the candidates evenly over the tools, however many there are."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    index: int
+    task: Task | None = None
+    loss: str | None = None
+    """Why there is no task."""
+
+
+@dataclass
+class Planner:
+    stage: Stage
+    graph: ToolGraph
+    atlas: Atlas
+
+    def __post_init__(self) -> None:
+        self.weights = tool_weights(self.stage, self.graph)
+
+    async def plan(self, index: int) -> Candidate:
+        recipe = self.stage.recipe
+        rng = Random(f"{recipe.seed} {index}")
+        start = Start(seed=rng.getrandbits(31))
+        try:
+            async with AsyncExitStack() as scenes:
+                story = await Story.begin(self.stage, start, self.atlas, rng, scenes)
+                first = self._first_tool(index)
+                intent = intent_for(rng, recipe.tasks, first, self.graph.nodes[first])
+                errands = Errands(self.graph, story, intent, weights=self.weights)
+                if not await errands.run(first, rng.choice(REQUESTS[intent.complexity])):
+                    return Candidate(index, loss="no_working_call")
+            task = Task(id="", turns=tuple(errands.turns), seed=start.seed, writer=PLANNER)
+            task, steps = await ground(self.stage, task)
+        except EnvironmentFault:
+            return Candidate(index, loss="environment_error")
+        pairs = zip(steps, errands.story.moves, strict=True)
+        if not self.stage.environment.volatile and any(a.result != b.result for a, b in pairs):
+            return Candidate(index, loss="not_repeatable")
+        if passed_by_idling(task):
+            return Candidate(index, loss="passed_by_idling")
+        requests = task.requests()
+        if any(faults(task, r, task.turns[r.start].user, self.stage.tools) for r in requests):
+            return Candidate(index, loss="unfair")
+        complexity = next(
+            name for name, n in REQUESTS.items() if len(requests) <= max(n) or name == "complex"
+        )
+        identity = digest(
+            [(turn.user, [(c.name, c.arguments) for c in turn.calls]) for turn in task.turns]
+        )
+        return Candidate(index, task.but(id=identity, intent=intent.but(complexity=complexity)))
+
+    def _first_tool(self, index: int) -> str:
+        weights = self.weights
+        point = (
+            (Random(self.stage.recipe.seed).random() + index * GOLDEN) % 1 * sum(weights.values())
+        )
+        for name, weight in weights.items():
+            if (point := point - weight) < 0:
+                return name
+        return name
+
+
+def tool_weights(stage: Stage, graph: ToolGraph) -> dict[str, float]:
+    """How often each tool is what the user comes for. Changes matter more than questions."""
+    openers = ruled(stage, "call_first", "first")
+    given, found = stage.recipe.tasks.weights, {}
+    for name, node in graph.nodes.items():
+        usual = {"write": 3, "read": 1.5, "action": 0.5}[node.effect]
+        anchored = node.anchored or node.effect == "write"
+        weight = usual * (1 if anchored else 0.3) * given.get(name, 1)
+        if weight and not node.unreachable and name not in openers:
+            found[name] = weight
+    return found
+
+
+def fingerprint(task: Task) -> str:
+    """Equal for two tasks that ask for the same things, however they are worded or ordered."""
+    goals = [
+        digest(c.name, c.arguments, t.say * (not c.writes))
+        for t in task.turns
+        for c in t.calls
+        if c.goal
+    ]
+    return digest(sorted(goals))

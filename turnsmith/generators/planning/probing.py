@@ -1,0 +1,144 @@
+"""Learns one tool by calling it on forks: what it does, and which values each slot takes."""
+
+import copy
+from collections import Counter
+from dataclasses import dataclass, field
+
+from turnsmith.errors import EnvironmentFault
+from turnsmith.generators.planning.cells import KEY
+from turnsmith.generators.planning.drawing import Draw, Origin
+from turnsmith.generators.planning.graph import Effect, Node
+from turnsmith.generators.planning.inventing import Inventor, is_date, is_personal
+from turnsmith.generators.planning.slots import (
+    STRONG,
+    Slot,
+    guess_slots,
+    listed_values,
+    noun_for,
+    slot_key,
+)
+from turnsmith.generators.planning.story import Story
+from turnsmith.schemas.base import Json, leaves, value_at
+from turnsmith.text.names import ADDRESS, names_an_id, noun, sounds_like_action, stems, verb_kind
+
+ENOUGH = 16
+"""Successes after which a probe stops."""
+
+
+@dataclass
+class Probe:
+    story: Story
+    tool: str
+    wins: list[tuple[Draw, Story]] = field(default_factory=list)
+    errors: Counter[str] = field(default_factory=Counter)
+    hung: bool = False
+
+    def __post_init__(self) -> None:
+        guesses = guess_slots(self.story.stage.tools[self.tool], self.story.atlas)
+        # Until we know better, any value from a column should lie near the others.
+        self.slots = {key: slot.but(refers=bool(slot.columns)) for key, slot in guesses.items()}
+
+    async def run(self, tries: int) -> Node | None:
+        """What was learned, or None if no call worked."""
+        focus = [
+            *self.story.minted(),
+            *(v for m in self.story.moves for _, v in leaves(m.arguments)),
+        ]
+        seen: list[Json] = []
+        for attempt in range(tries):
+            stray, near = 0.5 * (attempt % 2), focus if attempt % 4 < 3 else ()
+            draw = self.story.draw(self.tool, self.slots, focus=near, stray=stray, optional=0.5)
+            if draw.arguments not in seen:
+                seen.append(draw.arguments)
+                if after := await self._works(draw.arguments):
+                    self.wins.append((draw, after))
+            wanted = self._counted() if sounds_like_action(self.tool) else self.wins
+            if self.hung or len(wanted) >= ENOUGH:
+                break
+        self.wins = self._counted() or self.wins
+        if not self.wins:
+            return None
+        slots = {key: await self._learn(key, slot) for key, slot in self.slots.items()}
+        slots = {key: slot.but(noun=noun_for(slot)) for key, slot in slots.items()}
+        return Node(effect=self.effect, slots=slots)
+
+    @property
+    def effect(self) -> Effect:
+        return "write" if self._counted() else "action" if sounds_like_action(self.tool) else "read"
+
+    def _counted(self) -> list[tuple[Draw, Story]]:
+        return [(draw, after) for draw, after in self.wins if after.last.result.wrote]
+
+    async def _works(self, arguments: dict[str, Json]) -> Story | None:
+        try:
+            after = None if self.hung else await self.story.after(self.tool, arguments)
+        except EnvironmentFault as fault:
+            self.hung, self.errors = True, Counter([str(fault)])
+            return None
+        if after is None or after.last.worked:
+            return after
+        text = after.last.result.text
+        if text == "null" and sounds_like_action(self.tool):
+            return after
+        self.errors[text[:200]] += 1
+        self._heed(text, arguments)
+        return None
+
+    def _heed(self, error: str, arguments: dict[str, Json]) -> None:
+        """Take the choices that an error lists for the slot that it names."""
+        given = {str(value) for _, value in leaves(arguments)}
+        choices = tuple(value for value in listed_values(error) if value not in given)
+        for key, slot in self.slots.items():
+            named = set(stems(slot.name)[-1:]) <= set(stems(error))
+            if choices and named and slot.type in ("string", "") and not slot.literals:
+                self.slots[key] = slot.but(literals=choices)
+
+    async def _learn(self, key: str, slot: Slot) -> Slot:
+        used = [
+            (draw, at, origin)
+            for draw, _ in self.wins
+            for at, origin in draw.origins.items()
+            if slot_key(at) == key and at[0] in draw.arguments
+        ]
+        won: Counter[Origin] = Counter(origin for _, _, origin in used)
+        if won["literal"] or (slot.literals and not slot.columns and not won["invented"]):
+            return slot.but(refers=False, columns=(), invented=0)
+        columns = [(column, weight) for column, weight in slot.columns if won[column]]
+        best = max((weight for _, weight in columns), default=0)
+        columns = [(column, weight) for column, weight in columns if 2 * weight > best]
+        named = tuple(pair for pair in slot.columns if pair[1] >= STRONG * 0.8)
+        takes_new = await self._takes_new(slot, used[:4])
+        counts = slot.type in ("integer", "number") and not names_an_id(slot.name)
+        keyed = any(column[-1] == KEY for column, _ in columns)
+        if columns and not takes_new and (keyed or not counts):
+            ranked = sorted(((c, w * won[c]) for c, w in columns), key=lambda pair: -pair[1])
+            return slot.but(refers=True, columns=tuple(ranked), literals=(), invented=0)
+        creates = verb_kind(self.tool) == "create" and noun(slot.name) in (
+            "",
+            "name",
+            *stems(self.tool),
+        )
+        identifies = names_an_id(slot.name) or any(c[-1] == KEY for c, _ in named)
+        if identifies and named and columns and not creates:  # a reference that nobody checks
+            return slot.but(refers=True, columns=named, literals=(), invented=0)
+        own = self.effect != "read" and (is_personal(slot) or is_date(slot) or identifies)
+        if own or best < STRONG * 0.8:
+            shapes = tuple((column, 1e-9) for column, _ in named[:1] if identifies)
+            return slot.but(refers=False, columns=shapes, literals=(), invented=1)
+        varied = len({cell.value for cell in self.story.atlas.column(columns[0][0])[:50]})
+        invented = 2 * best * (counts or (varied < 3 and takes_new and slot.name not in ADDRESS))
+        return slot.but(refers=False, columns=tuple(columns), literals=(), invented=invented)
+
+    async def _takes_new(self, slot: Slot, used: list[tuple[Draw, Json, Origin]]) -> bool:
+        """Whether calls that worked still work with a made-up value in the slot."""
+        for draw, at, _ in used:
+            arguments = copy.deepcopy(draw.arguments)
+            inventor = Inventor(self.story.rng, self.story.stage.recipe.date, self.tool)
+            value = inventor.value(slot)
+            if isinstance(value, str) and self.story.atlas.where(value):
+                value += "ville"
+            value_at(arguments, at[:-1])[at[-1]] = value
+            after = await self._works(arguments)
+            if after and (after.last.result.wrote or self.effect != "write"):
+                return True
+        return False

@@ -1,0 +1,135 @@
+"""What a person would want to be told about a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from random import Random
+from typing import Literal
+
+from turnsmith.generators.planning.cells import EACH, KEY, Cell, field_of, table_of
+from turnsmith.generators.planning.describing import identifies, siblings, single_out
+from turnsmith.generators.planning.story import Move
+from turnsmith.schemas.base import Json, leaves, value_at
+from turnsmith.schemas.tasks import Fact
+from turnsmith.text.mentions import is_identifier
+from turnsmith.text.names import NAMING, label, names_an_id, noun
+
+LONGEST_LIST = 5
+
+
+@dataclass(frozen=True)
+class Question:
+    kind: Literal["nothing", "value", "fields", "entry", "list", "count"] = "nothing"
+    """The whole result; fields of it; fields of one entry in it; a field of each entry; their number."""
+    facts: tuple[tuple[str, Fact], ...] = ()
+    """Each answer with its topic."""
+    noun: str = ""
+    """What the entries are."""
+    where: dict[str, Fact] = field(default_factory=dict)
+
+
+def question_about(move: Move, rng: Random, known: Callable[[str, Json], bool]) -> Question | None:
+    """A question that the read answers. `known` tells the fields and values not worth asking."""
+    if not isinstance(move.value, dict | list):
+        text = move.result.text
+        return (
+            Question("value", (("", text),))
+            if _sayable(text) and text not in ("true", "false")
+            else Question()
+        )
+    cells = [c for c in move.cells if _sayable(c.value) and not _echo(move, c)]
+    new = [c for c in cells if not known(field_of(c.column), c.value)]
+    plain = [c for c in new if not c.depth and _topical(c)]
+    listed = [c for c in cells if c.depth]
+    if plain and (not listed or rng.random() < 0.7):
+        top = [c for c in plain if not names_an_id(field_of(c.column))] or plain
+        chosen = rng.sample(top, min(len(top), rng.choice([1, 1, 2])))
+        return Question(
+            "fields", tuple((_topic(c, move), c.value) for c in sorted(chosen, key=top.index))
+        )
+    if not listed:
+        return None if cells else Question()
+    shallowest = min(cell.depth for cell in listed)
+    table = rng.choice(sorted({c.column[: c.depth - 1] for c in listed if c.depth == shallowest}))
+    entries = [c for c in listed if c.depth == shallowest and c.column[: c.depth - 1] == table]
+    count = len(value_at(move.value, entries[0].path[: shallowest - 1]))
+    thing = noun(table_of(entries[0].column))
+    if count <= LONGEST_LIST and (names := _names(move, entries, count)):
+        topic = label(field_of(names[0].column)) if names[0].column[-1] not in (EACH, KEY) else ""
+        if not all(known("", cell.value) for cell in names):
+            return Question("list", tuple((topic, cell.value) for cell in names), thing)
+        return None
+    details = [c for c in entries if c in new and len(c.path) == c.depth + 1 and _topical(c)]
+    details = [c for c in details if not names_an_id(c.column[-1]) and c.column[-1] not in NAMING]
+    if details and rng.random() < 0.8:
+        cell = rng.choice(details)
+        if where := single_out(siblings(move, cell), {label(cell.column[-1]), str(cell.value)}):
+            return Question("entry", ((label(cell.column[-1]), cell.value),), thing, where)
+    return Question("count", (("", count),), thing) if count > 1 else None
+
+
+def news(move: Move) -> list[tuple[str, Fact]]:
+    """What a write's result shows that the write itself brought about."""
+    made = {str(v) for c in move.changes for v in (c.path[-1], *(v for _, v in leaves(c.value)))}
+    if not isinstance(move.value, dict | list):
+        given = any(str(value) == move.value for _, value in leaves(move.arguments))
+        topic = "id" if is_identifier(move.value) else "result"
+        return (
+            [(topic, move.value)]
+            if move.value in made and not given and _sayable(move.value)
+            else []
+        )
+    fields = {
+        str(key)
+        for c in move.changes
+        for key in (*c.path, *(k for p, _ in leaves(c.value) for k in p))
+    }
+    top = [c for c in move.cells if len(c.path) == 1 and _topical(c) and _sayable(c.value)]
+    found = [c for c in top if str(c.value) in made and not _echo(move, c)]
+    found = [
+        c
+        for c in found
+        if c.path[0] in fields or not isinstance(c.value, str) or is_identifier(c.value)
+    ]
+    found.sort(
+        key=lambda c: (
+            not names_an_id(str(c.path[0])),
+            isinstance(c.value, str),
+            c.path[0] != "status",
+        )
+    )
+    return [(_topic(cell, move), cell.value) for cell in found[:2]]
+
+
+def _names(move: Move, entries: list[Cell], count: int) -> list[Cell]:
+    """One cell for each entry, by which a person would list them."""
+    for wanted in (
+        lambda c: c.column[-1] in NAMING and len(c.path) == c.depth + 1,
+        lambda c: c.column[-1] in (KEY, EACH),
+        lambda c: names_an_id(c.column[-1]) and identifies(move, c),
+    ):
+        found = [cell for cell in entries if wanted(cell)]  # type: ignore[no-untyped-call]
+        found = [cell for cell in found if cell.column == found[0].column]
+        if len(found) == count:
+            return found
+    return []
+
+
+def _sayable(value: Json) -> bool:
+    if isinstance(value, float):
+        return round(value, 4) == value
+    return not isinstance(value, bool) and len(str(value)) <= 48 and len(str(value).split()) <= 5
+
+
+def _echo(move: Move, cell: Cell) -> bool:
+    return any(str(given) == str(cell.value) for _, given in leaves(move.arguments))
+
+
+def _topical(cell: Cell) -> bool:
+    """Whether the field has a name that a person could ask for it by."""
+    name = field_of(cell.column)
+    return bool(name) and not name[-1].isdigit() and name not in ("message", "success", "ok")
+
+
+def _topic(cell: Cell, move: Move) -> str:
+    rivals = [c for c in move.cells if not c.depth and c.column[-1:] == cell.column[-1:]]
+    return label(" ".join(cell.column[-2:]) if len(rivals) > 1 else cell.column[-1])

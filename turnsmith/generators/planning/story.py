@@ -1,0 +1,119 @@
+"""Calls made so far, and the world that they left. Trying a call costs a story nothing."""
+
+import re
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from functools import cached_property
+from random import Random
+from typing import Any, Self
+
+from turnsmith.environments import Scene, Stage
+from turnsmith.generators.planning.atlas import Atlas
+from turnsmith.generators.planning.cells import KEY, Cell, cells, field_of
+from turnsmith.generators.planning.drawing import Draw
+from turnsmith.generators.planning.slots import Slot
+from turnsmith.schemas.base import Json
+from turnsmith.schemas.tasks import Call, Start
+from turnsmith.schemas.tools import Change
+from turnsmith.text.names import names_an_id
+from turnsmith.validators.transcript import Step
+
+_SOFT_ERROR = re.compile(
+    r"(?i)^\W*(no|error|sorry)\b|not found|invalid|cannot|can't|already|insufficient|unable"
+    r"|does not exist|no such|failed|not (logged|authenticated|allowed)|\"success\": false"
+)
+
+
+@dataclass
+class Move(Step):
+    """A step in a story."""
+
+    changes: tuple[Change, ...] = ()
+    """What this call alone changed."""
+    call: Call | None = None
+    """The step as a task will hold it, once its arguments have sources."""
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        return list(cells(self.value, {}))
+
+    @property
+    def worked(self) -> bool:
+        """Whether the call did or found something. Some tools refuse without raising."""
+        if self.result.error or self.result.wrote:
+            return self.result.wrote
+        if len(self.result.text) < 160 and _SOFT_ERROR.search(self.result.text):
+            return False
+        parts = self.value.values() if isinstance(self.value, dict) else [self.value]
+        nested = [part for part in parts if isinstance(part, dict | list)]
+        hollow = bool(nested) and not any(nested) and len(parts) < 4
+        return self.value not in ("", "null", {}) and not hollow
+
+
+@dataclass(frozen=True)
+class Story:
+    """Immutable: `after` gives a longer story, which the caller keeps or drops."""
+
+    scene: Scene
+    base: Atlas
+    rng: Random
+    scenes: AsyncExitStack
+    """Closes every fork when the work on the story is over."""
+    moves: tuple[Move, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+    @classmethod
+    async def begin(
+        cls, stage: Stage, start: Start, atlas: Atlas, rng: Random, scenes: AsyncExitStack
+    ) -> Self:
+        return cls(await scenes.enter_async_context(await stage.scene(start)), atlas, rng, scenes)
+
+    @property
+    def stage(self) -> Stage:
+        return self.scene.stage
+
+    @property
+    def last(self) -> Move:
+        return self.moves[-1]
+
+    @cached_property
+    def atlas(self) -> Atlas:
+        """All that is known, with what this story has made."""
+        if not self.changes:
+            return self.base
+        layer = Atlas(self.base)
+        layer.add_changes(self.changes)
+        return layer
+
+    def minted(self) -> list[Json]:
+        """The identifiers that did not exist before this story."""
+        made = self.atlas.columns.items() if self.changes else ()
+        ids = [
+            c
+            for name, found in made
+            for c in found
+            if name[-1] == KEY or names_an_id(field_of(name))
+        ]
+        new = [c for c in ids if not any(o.column == c.column for o in self.base.where(c.value))]
+        own = [c for c in new if len(c.path) <= len(c.row) + 1 or not self.base.where(c.value)]
+        given = {str(value) for move in self.moves for value in move.arguments.values()}
+        return list(
+            dict.fromkeys(c.value for c in own if str(c.value) not in given or c.column[-1] == KEY)
+        )
+
+    def draw(self, tool: str, slots: Mapping[str, Slot], **options: Any) -> Draw:
+        today = self.stage.recipe.date
+        return Draw(self.stage.tools[tool], slots, self.atlas, self.rng, today, **options)
+
+    async def after(self, tool: str, arguments: dict[str, Json]) -> "Story":
+        scene = await self.scenes.enter_async_context(await self.scene.fork())
+        result = await scene.call(tool, arguments)
+        changes = await scene.session.changes() if result.wrote else self.changes
+        own = tuple(change for change in changes if change not in self.changes)
+        move = Move(tool, arguments, result, at=len(self.moves), changes=own)
+        return replace(self, scene=scene, moves=(*self.moves, move), changes=changes)
+
+    def settled(self, call: Call) -> "Story":
+        """The story with its last move's sources."""
+        return replace(self, moves=(*self.moves[:-1], replace(self.last, call=call)))

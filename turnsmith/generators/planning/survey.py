@@ -1,0 +1,135 @@
+"""Builds the tool graph by probing forks of the environment. The environment itself never changes."""
+
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from random import Random
+
+from turnsmith.environments import Stage
+from turnsmith.generators.planning.cells import field_of
+from turnsmith.generators.planning.graph import Flow, Node, Sample, ToolGraph
+from turnsmith.generators.planning.probing import Probe
+from turnsmith.generators.planning.slots import Slot, concrete
+from turnsmith.generators.planning.story import Story
+from turnsmith.schemas.base import Json, leaves
+from turnsmith.schemas.tasks import Start
+from turnsmith.text.names import names_an_id, noun, sounds_like_action, stems
+
+TRIES, TRIES_AFTER_WRITES = 240, 32
+LONGEST_CHAIN = 4
+
+
+async def survey(stage: Stage) -> ToolGraph:
+    async with AsyncExitStack() as scenes:
+        atlas = ToolGraph(nodes={}).atlas(await stage.environment.state())
+        return await Survey(await Story.begin(stage, Start(), atlas, Random(0), scenes)).run()
+
+
+class Survey:
+    def __init__(self, start: Story) -> None:
+        self.start = start
+        self.nodes: dict[str, Node] = {}
+        self.probes: dict[str, Probe] = {}
+        self.samples: list[Sample] = []
+
+    async def run(self) -> ToolGraph:
+        # Reads with few parameters go first: their results may hold values that the others need.
+        tools = self.start.stage.tools
+        order = sorted(
+            tools,
+            key=lambda n: (sounds_like_action(n), len(tools[n].parameters.get("required", ()))),
+        )
+        for name in order:
+            await self._probe(name, self.start, TRIES)
+        for name in self._waiting():
+            await self._probe(name, self.start, TRIES)
+        tried: set[tuple[str, str]] = set()
+        while pairs := [
+            (n, w) for n in self._waiting() for w in self._writes(n) if (n, w) not in tried
+        ]:
+            for name, write in pairs:
+                tried.add((name, write))
+                for _, story in self.probes[write].wins[:3]:
+                    if name in self._waiting() and len(story.moves) < LONGEST_CHAIN:
+                        await self._probe(name, story, TRIES_AFTER_WRITES)
+        for name in tools.keys() - self.nodes.keys():
+            errors = self.probes[name].errors.most_common(1)
+            self.nodes[name] = Node(unreachable=errors[0][0] if errors else "no call did anything")
+        nodes = {name: self.nodes[name] for name in tools}
+        flows = dict.fromkeys(flow for name in tools for flow in self._flows(name))
+        return ToolGraph(nodes=nodes, flows=tuple(flows), samples=tuple(self.samples))
+
+    def _waiting(self) -> list[str]:
+        return [name for name, p in self.probes.items() if name not in self.nodes and not p.hung]
+
+    def _writes(self, wanting: str) -> list[str]:
+        """The tools that change something, those named most like `wanting` first."""
+        writes = [name for name, node in self.nodes.items() if node.effect != "read"]
+        return sorted(writes, key=lambda name: -len(set(stems(name)) & set(stems(wanting))))
+
+    async def _probe(self, name: str, story: Story, tries: int) -> None:
+        rng = Random(f"{name} {[move.name for move in story.moves]}")
+        probe = Probe(replace(story, rng=rng), name)
+        node = await probe.run(tries)
+        if node or probe.hung or not story.moves:
+            self.probes[name] = probe
+        if node:
+            self.nodes[name] = node.but(needs=tuple(move.name for move in story.moves))
+        if node and node.effect == "read" and not story.moves:
+            self._keep_samples(probe)
+
+    def _keep_samples(self, probe: Probe) -> None:
+        atlas, moves = self.start.base, [after.last for _, after in probe.wins]
+        texts = [cell for move in moves for cell in move.cells if isinstance(cell.value, str)]
+        if any(cell.column and not atlas.where(cell.value) for cell in texts):
+            for move in moves:
+                atlas.add_call(move.name, len(self.samples), move.arguments, move.value)
+                self.samples.append(
+                    Sample(tool=move.name, arguments=move.arguments, value=move.value)
+                )
+
+    def _flows(self, source: str) -> Iterator[Flow]:
+        """Where the tool's results could go: by the values that it gave, and by its schema."""
+        declared = set(_field_names(self.start.stage.tools[source].returns))
+        seen = {}
+        for _, after in self.probes[source].wins[:8]:
+            given = {str(value) for _, value in leaves(after.last.arguments)}
+            for cell in after.last.cells[:400]:
+                if str(cell.value) not in given:
+                    held = {place.column for place in after.atlas.where(cell.value)}
+                    field = field_of(cell.column)
+                    seen[field, str(cell.value).isdigit() and len(str(cell.value)) < 5, *held] = (
+                        held
+                    )
+        for target, node in self.nodes.items():
+            for key, slot in node.slots.items():
+                if not slot.refers or target == source:
+                    continue
+                columns = {column for column, _ in slot.columns}
+                for (field, small, *_), held in seen.items():
+                    if held & columns and (not small or _named_alike(field, source, slot)):
+                        yield Flow(
+                            source=source, target=target, field=field, slot=key, evidence="value"
+                        )
+                if slot.name in declared:
+                    yield Flow(
+                        source=source, target=target, field=slot.name, slot=key, evidence="schema"
+                    )
+
+
+def _named_alike(field: str, tool: str, slot: Slot) -> bool:
+    """Small numbers match by chance, so their names must agree too."""
+    thing = (
+        noun(field) if field and (noun(field) or not names_an_id(field)) else " ".join(stems(tool))
+    )
+    return field == slot.name != "id" or bool(set(slot.noun.split()[-1:]) & set(thing.split()))
+
+
+def _field_names(schema: Json) -> Iterator[str]:
+    schema = concrete(schema)
+    for name, part in schema.get("properties", {}).items():
+        yield name
+        yield from _field_names(part)
+    for inner in ("items", "additionalProperties"):
+        if isinstance(schema.get(inner), dict):
+            yield from _field_names(schema[inner])

@@ -1,0 +1,127 @@
+"""Noun phrases for a call's arguments, built from their sources."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from turnsmith.generators.planning.graph import ToolGraph
+from turnsmith.generators.planning.slots import Slot, slot_key
+from turnsmith.generators.wording.grammar import joined, plural, shown
+from turnsmith.schemas.base import Json, leaves, value_at
+from turnsmith.schemas.tasks import Call, Fact, Source
+from turnsmith.text.mentions import is_identifier
+from turnsmith.text.names import NAMING, PEOPLE, SORTING, label, names_an_id, noun, stems
+
+GOODS = frozenset({"item", "product"})
+
+
+@dataclass(frozen=True)
+class References:
+    graph: ToolGraph
+    calls: Sequence[Call]
+    """Every call so far. The last is the one to speak of."""
+    identify: frozenset[str]
+    """The tools whose result is the user themselves."""
+    agent: bool = False
+    """The agent is speaking, and says "your"."""
+    ids: bool = False
+    """Give the id after each description."""
+
+    @property
+    def my(self) -> str:
+        return "your" if self.agent else "my"
+
+    def slot(self, call: Call, source: Source) -> Slot:
+        return self.graph.nodes[call.name].slots[slot_key(source.argument)]
+
+    def is_user(self, source: Source) -> bool:
+        identified = source.step is not None and self.calls[source.step].name in self.identify
+        return identified and len(source.path) < 2
+
+    def phrase(self, call: Call, source: Source, *, outer: bool = True) -> str:
+        value, slot = value_at(call.arguments, source.argument), self.slot(call, source)
+        if source.step is None:
+            return named(slot, value)
+        if self.is_user(source):
+            return f"{self.my} account"
+        if self.calls[source.step].writes:
+            return named(slot, value) if self.agent else f"the new {slot.noun}"
+        if outer and self._implied(source):
+            mine = any(map(self.is_user, self.calls[source.step].sources))
+            vague = f"one of {self.my if mine else 'the'} {plural(slot.noun)}"
+            return named(slot, value) if self.agent else vague
+        text = self._described(slot.noun or "record", source, self.calls[source.step])
+        return f"{text} ({value})" if self.ids and outer else text
+
+    def _implied(self, source: Source) -> bool:
+        """Whether other arguments say it all: "the lamp in my order with the lamp"."""
+        others = [s for s in self.calls[-1].sources if s is not source]
+        told = {value for other in others for value in other.where.values()}
+        alone = all(map(self.is_user, self.calls[source.step or 0].sources))
+        return (
+            alone
+            and bool(source.where)
+            and source.where.keys() <= GOODS
+            and told >= {*source.where.values()}
+        )
+
+    def _described(self, thing: str, source: Source, lookup: Call) -> str:
+        """A lookup's plain arguments narrow the description, and its references place it."""
+        where, mine, scopes = dict(source.where), False, []
+        direct = [value for _, value in leaves(self.calls[-1].arguments)]
+        for inner in lookup.sources:
+            value, slot = value_at(lookup.arguments, inner.argument), self.slot(lookup, inner)
+            if self.is_user(inner):
+                mine = True
+            elif inner.kind != "result" and not (slot.refers and names_an_id(slot.name)):
+                where.setdefault("matching" if _is_query(slot) else label(slot.name), value)
+            elif value not in direct:
+                scopes.append(self.phrase(lookup, inner, outer=False))
+        if {"first name", "last name"} <= where.keys():
+            where["name"] = f"{where.pop('first name')} {where.pop('last name')}"
+        if any(
+            str(where.get("matching")) == str(where.get(name)) for name in NAMING & where.keys()
+        ):
+            del where["matching"]
+        if scopes and thing in GOODS and not where.keys() & NAMING and scopes[0].startswith("the "):
+            return described(scopes[0][4:], where, "the")
+        text = described(thing, where, self.my if mine else "the")
+        return f"{text} {'in' if thing in GOODS else 'of'} {joined(scopes)}" if scopes else text
+
+
+def named(slot: Slot, value: Json) -> str:
+    """A thing by its own id or name, such as `order #W1` or `the book "Dune"`."""
+    if not slot.refers or not slot.noun:
+        return shown(value, exact=True)
+    if "@" in str(value) or (slot.noun.split()[-1] in PEOPLE and " " in str(value)):
+        return str(value)
+    if is_identifier(value) or names_an_id(slot.name) or not isinstance(value, str):
+        return f"{slot.noun} {value}"
+    thing = slot.noun.removesuffix("name").strip()
+    return f'the {thing} "{value}"' if thing and noun(slot.name) not in NAMING else f'"{value}"'
+
+
+def described(thing: str, where: dict[str, Fact], article: str) -> str:
+    """Such as `my gift card`, `the book "Dune"` or `the room with view sea and floor 2`."""
+    rest = dict(where)
+    name = next((str(rest.pop(key)) for key in list(rest) if key in NAMING), None)
+    sorts = [
+        shown(rest.pop(key)) for key in list(rest) if key in SORTING and isinstance(rest[key], str)
+    ]
+    if name and thing.split()[-1] in PEOPLE:
+        head = " ".join([article, *sorts, thing, name]) if sorts else name
+    elif name and thing in GOODS and not sorts:
+        head = f"{article} {name}"
+    elif sorts and not name and thing.endswith(" method"):
+        head = " ".join([article, *sorts])
+    else:
+        head = " ".join([article, *sorts, thing, *([f'"{name}"'] if name else [])])
+    query = f' that matches "{rest.pop("matching")}"' if "matching" in rest else ""
+    traits = [
+        f"the {shown(value)}" if key in GOODS else f"{key} {shown(value)}"
+        for key, value in rest.items()
+    ]
+    return head + query + (f" with {joined(traits)}" if traits else "")
+
+
+def _is_query(slot: Slot) -> bool:
+    return bool({"query", "keyword", "search", "term", "q", "text"} & set(stems(slot.name)))

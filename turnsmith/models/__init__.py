@@ -1,0 +1,6 @@
+"""The one door to language models."""
+
+from turnsmith.models.client import Model, Tab
+from turnsmith.models.wire import Prompt
+
+__all__ = ["Model", "Prompt", "Tab"]

@@ -1,0 +1,1 @@
+"""Beam transforms, the store and the run. Importing this package does not import Beam."""

@@ -1,0 +1,124 @@
+"""Execute finished conversations again: a dataset's rows, or runs that were made elsewhere."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+from turnsmith.environments import Stage
+from turnsmith.errors import EnvironmentFault, InputError
+from turnsmith.exports.configs import Row, row_trajectory
+from turnsmith.files import validated
+from turnsmith.generators.workshop import Workshop
+from turnsmith.pipelines.dataset import Dataset
+from turnsmith.pipelines.loop import Loop
+from turnsmith.pipelines.recipes import RecipeSource, load_recipe
+from turnsmith.pipelines.store import Folder
+from turnsmith.schemas.base import digest
+from turnsmith.schemas.recipe import Models, Recipe
+from turnsmith.schemas.reports import Manifest
+from turnsmith.schemas.trajectories import Ending, Verdict
+from turnsmith.validators import integrity, transcript
+from turnsmith.validators.elsewhere import (
+    read_conversation,
+    read_conversations,
+    verify_conversation,
+)
+from turnsmith.validators.verdicts import judge
+
+
+@dataclass
+class ReplayReport:
+    rows: int = 0
+    differences: dict[str, str] = field(default_factory=dict)
+    """What differs, by the row's id or the shard's path."""
+
+
+def replay(folder: str | PathLike[str], *, recipe: RecipeSource = None) -> ReplayReport:
+    """Execute every row in a fresh environment, and compare its results and its verdict."""
+    dataset = Dataset(Folder.at(folder))
+    if (manifest := dataset.manifest()) is None:
+        raise InputError(
+            f"{folder}: has no manifest.json. Name a folder that `turnsmith run` wrote."
+        )
+    report, accepted = ReplayReport(), dict[str, str]()
+    with Loop() as loop:
+        stage = loop.enter(Workshop.open(_recipe_of(dataset, manifest, recipe))).stage
+        for shard in sorted(manifest.shards, key=lambda shard: shard.config != "trajectories"):
+            rows = list(dataset.rows(shard))
+            if len(rows) != shard.rows:
+                report.differences[shard.path] = f"has {len(rows)} rows, not {shard.rows}"
+            if shard.config == "trajectories":
+                report.rows += len(rows)
+                report.differences |= loop.run(_differences(stage, rows))
+                accepted |= {row["id"]: digest(row["messages"]) for row in rows if row["accepted"]}
+                continue
+            for row in rows:
+                if accepted.get(row["id"]) != digest(row["messages"]):
+                    problem = f"its {shard.config} row is not an accepted row of trajectories"
+                    report.differences.setdefault(row["id"], problem)
+    return report
+
+
+def _recipe_of(dataset: Dataset, manifest: Manifest, given: RecipeSource) -> Recipe:
+    """The dataset's own settings. A manifest from elsewhere never gets to name code to run."""
+    own = validated(Recipe, manifest.recipe | {"models": {}, "prompts": None}, "manifest.json")
+    if given is not None:
+        recipe = load_recipe(given)
+        return own.but(environment=recipe.environment, origin=recipe.origin)
+    if origin := dataset.store.read("origin"):
+        return own.but(origin=Path(origin.decode()))
+    if own.environment.keys() != {"kind"}:
+        raise InputError(f"{dataset.folder.url} was made elsewhere. Name its recipe with --recipe.")
+    return own
+
+
+async def _differences(stage: Stage, rows: Sequence[Row]) -> dict[str, str]:
+    found = await asyncio.gather(*(_difference(stage, row) for row in rows))
+    return {row["id"]: problem for row, problem in zip(rows, found, strict=True) if problem}
+
+
+async def _difference(stage: Stage, row: Row) -> str | None:
+    try:
+        trajectory = row_trajectory(row)
+        evidence = await transcript.replay(stage, trajectory.task, trajectory.messages)
+    except EnvironmentFault as fault:
+        return str(fault)
+    except (ValueError, LookupError, TypeError) as error:
+        return f"the row cannot be read ({type(error).__name__})"
+    altered = integrity.same_results(evidence)
+    if altered and row["reason"] != "results":
+        return altered
+    if trajectory.ending is not Ending.DONE:
+        return f"it is accepted, and ended as {trajectory.ending}" if row["accepted"] else None
+    verdict = judge(evidence)
+    if verdict.accepted == row["accepted"] or row["reason"] == "environment_error":
+        return None
+    return (
+        f"it was accepted, and now {verdict.detail}"
+        if row["accepted"]
+        else "it was rejected, and now passes"
+    )
+
+
+def verify(recipe: RecipeSource, conversations: str | PathLike[str]) -> list[Verdict]:
+    """A verdict for each conversation in the file, in order. An unreadable row is rejected."""
+    path = Path(conversations)
+    rows, verdicts, unread = list(read_conversations(path)), list[Verdict](), list[InputError]()
+    with Loop() as loop:
+        stage = loop.enter(Workshop.open(load_recipe(recipe).but(models=Models()))).stage
+        for place, row in rows:
+            try:
+                verdicts.append(
+                    loop.run(verify_conversation(stage, *read_conversation(row, place)))
+                )
+            except InputError as error:
+                unread.append(error)
+                checks = {"format": False, "state": False}
+                verdicts.append(
+                    Verdict(checks=checks, reason="format", detail=str(error), blame="task")
+                )
+    if len(unread) == len(rows):
+        raise unread[0] if unread else InputError(f"{path}: holds no conversation.")
+    return verdicts

@@ -1,0 +1,61 @@
+"""Recipes from files and flags, and back to a form that is safe to publish."""
+
+import re
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+from turnsmith.errors import InputError
+from turnsmith.files import locate, read_yaml, validated
+from turnsmith.models.transports import public_url
+from turnsmith.schemas.base import Json
+from turnsmith.schemas.recipe import Recipe
+
+RecipeSource = str | PathLike[str] | Mapping[str, Json] | Recipe | None
+
+_SECRET = re.compile(r"(?i)(key|secret|password|authorization|credentials?|token)$")
+
+
+def load_recipe(source: RecipeSource = None, overrides: Mapping[str, Json] | None = None) -> Recipe:
+    """A recipe from a YAML file or a mapping, or else the bundled retail example.
+
+    `overrides` has the recipe's own shape, and is merged into it.
+    """
+    origin, data = Path("recipe"), dict[str, Json]()
+    if isinstance(source, Recipe):
+        origin, data = source.origin, source.model_dump(exclude_defaults=True)
+    elif isinstance(source, Mapping):
+        data = dict(source)
+    elif source is not None:
+        origin = Path(source)
+        if not isinstance(data := read_yaml(origin), dict):
+            raise InputError(f"{origin}: a recipe is a mapping, with keys such as `environment`.")
+        if not data.get("environment"):
+            validated(Recipe, _merged(data, {}), origin)
+            raise InputError(f"{origin}: `environment` is missing. Add it, with a `kind`.")
+    if "origin" in data:
+        raise InputError(f"{locate(origin, ('origin',))}: unknown key. Remove it.")
+    return validated(Recipe, _merged(data, overrides or {}), origin).but(origin=origin.absolute())
+
+
+def _merged(data: Mapping[str, Json], overrides: Mapping[str, Json]) -> dict[str, Json]:
+    """A section left empty, as in `models:` with its lines commented out, counts as absent."""
+    merged = {key: value for key, value in data.items() if value is not None}
+    for key, value in overrides.items():
+        if isinstance(value, Mapping) and isinstance(merged.get(key, {}), Mapping):
+            merged[key] = _merged(merged.get(key, {}), value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def publishable(value: Json) -> Json:
+    """A recipe's data without passwords in addresses, or values whose keys sound secret."""
+    if isinstance(value, dict):
+        return {
+            key: "[hidden]" if _SECRET.search(key) and isinstance(item, str) else publishable(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, list):
+        return list(map(publishable, value))
+    return public_url(value) if isinstance(value, str) and "://" in value else value

@@ -1,0 +1,167 @@
+"""The stages as Beam transforms, for pipelines of your own. Each wraps one `Workshop` method.
+
+They use only ParDo and GroupByKey, which every runner has. Set `workers` to the number of worker
+processes, so that each takes its share of a model's `concurrency`.
+"""
+
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.transforms.window import GlobalWindows
+
+from turnsmith.exports.configs import encode_shards, trajectory_row
+from turnsmith.generators.planning.graph import ToolGraph
+from turnsmith.generators.planning.planner import Candidate, fingerprint
+from turnsmith.generators.workshop import Workshop
+from turnsmith.pipelines.loop import Loop
+from turnsmith.pipelines.store import Folder
+from turnsmith.schemas.recipe import Recipe
+from turnsmith.schemas.reports import Shard
+from turnsmith.schemas.tasks import Task
+from turnsmith.schemas.trajectories import Trajectory
+
+Work = Callable[[Any, Any], Awaitable[Iterable[Any]]]
+
+
+class AsyncDoFn(beam.DoFn):
+    """Keeps a sliding window of elements in flight on an asyncio loop.
+
+    `opener()` gives a context whose value has a `width`; `work(value, element)` gives the outputs.
+    Every bundle ends by draining the window, so bundles should be few and long.
+    """
+
+    def __init__(self, opener: Callable[[], Any], work: Work) -> None:
+        super().__init__()
+        self.opener, self.work = opener, work
+        self.loop: Loop | None = None
+
+    def process(self, element: Any) -> Iterator[Any]:
+        if self.loop is None:
+            self.loop, self.flying = Loop(), set[Future[Iterable[Any]]]()
+            self.worker = self.loop.enter(self.opener())
+        self.flying.add(self.loop.submit(self._do(element)))
+        yield from self._landed(keep=self.worker.width - 1)
+
+    def finish_bundle(self) -> Iterator[Any]:
+        if self.loop:
+            yield from map(GlobalWindows.windowed_value, self._landed(keep=0))
+
+    def teardown(self) -> None:
+        if self.loop:
+            self.loop.close()
+            self.loop = None
+
+    async def _do(self, element: Any) -> Iterable[Any]:
+        return await self.work(self.worker, element)
+
+    def _landed(self, *, keep: int) -> Iterator[Any]:
+        try:
+            while len(self.flying) > keep:
+                done, self.flying = wait(self.flying, return_when=FIRST_COMPLETED)
+                for future in done:
+                    yield from future.result()
+        except BaseException:
+            self.teardown()
+            raise
+
+
+class _Stage(beam.PTransform):
+    def __init__(self, recipe: Recipe, *, workers: int = 1) -> None:
+        super().__init__()
+        self.recipe, self.workers = recipe, workers
+
+    def expand(self, elements: Any) -> Any:
+        opener = partial(Workshop.open, self.recipe, workers=self.workers)
+        return elements | beam.ParDo(AsyncDoFn(opener, self.work()))
+
+    def work(self) -> Work:
+        raise NotImplementedError
+
+
+class PlanTasks(_Stage):
+    """Candidate indexes, to `Candidate`s."""
+
+    def __init__(self, recipe: Recipe, graph: ToolGraph) -> None:
+        super().__init__(recipe)
+        self.graph = graph
+
+    def work(self) -> Work:
+        return partial(_plan, self.graph)
+
+
+async def _plan(graph: ToolGraph, workshop: Workshop, index: int) -> list[Candidate]:
+    return [await workshop.plan(graph, index)]
+
+
+class Deduplicate(beam.PTransform):
+    """`Candidate`s, to `Task`s. Of those that ask for the same things, the lowest index survives."""
+
+    def expand(self, candidates: Any) -> Any:
+        keyed = candidates | beam.FlatMap(lambda c: [(fingerprint(c.task), c)] if c.task else [])
+        groups = keyed | beam.GroupByKey()
+        return groups | beam.Map(lambda group: min(group[1], key=lambda c: c.index).task)
+
+
+class PhraseTasks(_Stage):
+    """`Task`s, to the same in the writer's words."""
+
+    def work(self) -> Work:
+        return _phrase
+
+
+async def _phrase(workshop: Workshop, task: Task) -> list[Task]:
+    return [await workshop.phrase(task)]
+
+
+class Simulate(_Stage):
+    """`Task`s, to a `Trajectory` for each rollout."""
+
+    def work(self) -> Work:
+        return _simulate
+
+
+async def _simulate(workshop: Workshop, task: Task) -> list[Trajectory]:
+    return [await workshop.simulate(task, n) for n in range(workshop.recipe.rollouts)]
+
+
+class Verify(_Stage):
+    """`Trajectory`s, to the same with their verdicts."""
+
+    def work(self) -> Work:
+        return _verify
+
+
+async def _verify(workshop: Workshop, trajectory: Trajectory) -> list[Trajectory]:
+    return [await workshop.verify(trajectory)]
+
+
+class WriteShards(_Stage):
+    """Verified `Trajectory`s, to Parquet files under `out`, and a `Shard` for each.
+
+    This shuffles trajectories. `run` avoids that by fusing its stages.
+    """
+
+    def __init__(self, recipe: Recipe, out: str, *, shards: int = 8) -> None:
+        super().__init__(recipe)
+        self.out, self.shards = Folder.at(out), shards
+
+    def expand(self, trajectories: Any) -> Any:
+        keyed = trajectories | beam.Map(lambda t, shards: (int(t.id, 16) % shards, t), self.shards)
+        groups = keyed | beam.GroupByKey() | beam.MapTuple(lambda n, group: (n, list(group)))
+        return super().expand(groups)
+
+    def work(self) -> Work:
+        return partial(_write, self.out)
+
+
+async def _write(
+    out: Folder, workshop: Workshop, group: tuple[int, list[Trajectory]]
+) -> list[Shard]:
+    rows = [trajectory_row(t, workshop.stage) for t in sorted(group[1], key=lambda t: t.id)]
+    files = list(encode_shards(group[0], rows))
+    for shard, data in files:
+        out.write(shard.path, data)
+    return [shard for shard, _ in files]

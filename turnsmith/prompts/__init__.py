@@ -1,0 +1,44 @@
+"""Every prompt is a template in this folder. A recipe's `prompts` folder replaces any by name."""
+
+from pathlib import Path
+
+import jinja2
+from jinja2.meta import find_undeclared_variables
+
+from turnsmith.errors import InputError, suggestion
+from turnsmith.files import read_text
+from turnsmith.schemas.recipe import Recipe
+
+BUNDLED = Path(__file__).parent
+
+
+class Prompts:
+    """A replacement may use the variables that the bundled template does. It is checked here."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.jinja = jinja2.Environment(
+            undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        self.sources = {path.stem: read_text(path) for path in BUNDLED.glob("*.jinja")}
+        if recipe.prompts:
+            folder = recipe.path(recipe.prompts)
+            if not (found := sorted(folder.glob("*.jinja"))):
+                raise InputError(f"{folder}: holds no .jinja file. Correct `prompts`.")
+            self.sources |= {path.stem: self._replacement(path) for path in found}
+        self.templates = {name: self.jinja.from_string(text) for name, text in self.sources.items()}
+
+    def _replacement(self, path: Path) -> str:
+        if path.stem not in self.sources:
+            raise InputError(f"{path}: no such prompt. {suggestion(path.stem, self.sources)}")
+        text = read_text(path)
+        try:
+            used = find_undeclared_variables(self.jinja.parse(text))
+        except jinja2.TemplateSyntaxError as error:
+            raise InputError(f"{path}, line {error.lineno}: {error.message}") from None
+        known = find_undeclared_variables(self.jinja.parse(self.sources[path.stem]))
+        for name in sorted(used - known):
+            raise InputError(f"{path}: unknown variable '{name}'. {suggestion(name, known)}")
+        return text
+
+    def render(self, name: str, **values: object) -> str:
+        return self.templates[name].render(values).strip()

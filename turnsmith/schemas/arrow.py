@@ -1,0 +1,58 @@
+"""The dataset's columns. They are fixed here and never inferred, so that every shard agrees.
+
+Arguments, tools and tasks are JSON text: Arrow would merge differing objects, and round numbers.
+"""
+
+import pyarrow as pa
+
+TEXT, COUNT = pa.string(), pa.int64()
+FUNCTION = pa.struct([("name", TEXT), ("arguments", TEXT)])
+TOOL_CALL = pa.struct([("id", TEXT), ("type", TEXT), ("function", FUNCTION)])
+MESSAGE = pa.struct(
+    [
+        ("role", TEXT),
+        ("content", TEXT),
+        ("tool_calls", pa.list_(TOOL_CALL)),
+        ("tool_call_id", TEXT),
+        ("reasoning_content", TEXT),
+        ("train", pa.bool_()),
+        ("turn", COUNT),
+    ]
+)
+SFT = pa.schema(
+    [
+        ("id", TEXT),
+        ("task_id", TEXT),
+        ("messages", pa.list_(MESSAGE)),
+        ("tools", TEXT),
+        ("writer_model", TEXT),
+        ("user_model", TEXT),
+        ("agent_model", TEXT),
+    ]
+)
+TRAJECTORIES = pa.schema(
+    [
+        *SFT,
+        ("task", TEXT),
+        ("rollout", COUNT),
+        ("accepted", pa.bool_()),
+        ("reward", pa.float64()),
+        ("reason", TEXT),
+        ("blame", TEXT),
+        ("detail", TEXT),
+        ("ending", TEXT),
+        ("checks", TEXT),
+        ("verification", TEXT),
+        ("traits", pa.list_(TEXT)),
+        ("persona", TEXT),
+        ("domain", TEXT),
+        ("task_type", TEXT),
+        ("complexity", TEXT),
+        ("turns", COUNT),
+        ("tools_called", pa.list_(TEXT)),
+        ("model_calls", COUNT),
+        ("prompt_tokens", COUNT),
+        ("completion_tokens", COUNT),
+        ("cost", pa.float64()),
+    ]
+)
