@@ -43,7 +43,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 def _encoding(data: bytes) -> str:
-    if data.startswith(codecs.BOM_UTF16_LE) or data.startswith(codecs.BOM_UTF16_BE):
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return json.detect_encoding(data)
     return json.detect_encoding(data) if b"\0" in data[:4] else "utf-8-sig"
 
@@ -108,7 +108,7 @@ _NESTS = (dict, list)
 class _Loader(yaml.SafeLoader):
     """YAML as people mean it: `no` and dates stay text, and a repeated key is an error."""
 
-    yaml_implicit_resolvers = {  # noqa: RUF012 (PyYAML's own hook)
+    yaml_implicit_resolvers = {
         first: [
             (tag, re.compile(r"(?i)^(true|false)$") if tag.endswith(":bool") else pattern)
             for tag, pattern in resolvers

@@ -43,7 +43,7 @@ def _list_differences(
     if len(new) >= len(old) and not any(old[i] in new for i in moved):
         for index in moved:
             yield from differences(old[index], new[index], volatile, (*at, index))
-        added, removed = new[len(old) :], []
+        added, removed = new[len(old) :], list[Json]()
     else:
         added, removed = list(new), []
         for item in old:

@@ -25,7 +25,7 @@ def render_card(manifest: Manifest) -> str:
 
 def _metadata(manifest: Manifest) -> dict[str, Json]:
     """Files are listed by name, so that replacing the card switches every reader at one stroke."""
-    configs = []
+    configs: list[Json] = []
     for config in manifest.counts:
         paths = [shard.path for shard in manifest.shards if shard.config == config]
         configs.append(

@@ -83,14 +83,16 @@ class Episode(Closeable):
                 for c in message.tool_calls
             ]
         except EnvironmentFault as fault:
-            return self._abort(fault)
-        self.messages += [message, *results]
+            self._abort(fault)
+        else:
+            self.messages += [message, *results]
 
     async def _hear_user(self) -> None:
         try:
             reply = await self.user.respond(self.task, self.messages)
         except ProviderFault as fault:
-            return self._abort(fault)
+            self._abort(fault)
+            return
         if isinstance(reply, Ending):
             self.ending = reply
         else:

@@ -3,6 +3,7 @@
 from random import Random
 
 from turnsmith.generators.planning.graph import Node
+from turnsmith.generators.wording.manners import MANNERS
 from turnsmith.schemas.recipe import TaskSettings
 from turnsmith.schemas.tasks import Intent
 from turnsmith.text.names import stems, verb_kind
@@ -29,7 +30,6 @@ SITUATIONS = (
     "who likes to get the details right",
     "who is doing several things at once",
 )
-MANNERS = ("polite", "terse", "casual", "formal")
 REQUESTS = {"simple": (1,), "medium": (2,), "complex": (3, 3, 4)}
 
 
@@ -40,7 +40,7 @@ def intent_for(rng: Random, settings: TaskSettings, tool: str, node: Node) -> In
     kind = verb_kind(tool)
     return Intent(
         persona=f"{rng.choice(PEOPLE)} {rng.choice(SITUATIONS)}",
-        manner=rng.choice(MANNERS),
+        manner=rng.choice(list(MANNERS)),
         domain=(named or [" ".join(stems(tool)[1:][-2:]) or "general"])[0],
         task_type="look up"
         if node.effect == "read"

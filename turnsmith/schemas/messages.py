@@ -60,7 +60,7 @@ class Message(Record):
     @classmethod
     def from_row(cls, row: dict[str, Json]) -> "Message":
         """Read one of our own messages, or one in OpenAI's or τ²-bench's shape."""
-        role = "system" if row["role"] == "developer" else row["role"]
+        role: Json = "system" if row["role"] == "developer" else row["role"]
         return cls(
             role=role,
             content=text_of(row.get("content")),

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from turnsmith.schemas.base import Json, dotted, leaves, value_at
 from turnsmith.schemas.tasks import Call, Fact, Turn
@@ -28,7 +29,7 @@ def expected_state(transcript: Transcript) -> str | None:
         # The same writes in another order may deal the new ids out differently.
         gold = [call for turn in turns for call in turn.calls if call.writes]
         made = [s for s in transcript.steps if s.result.wrote and s.at < span.stop]
-        left = _unmatched(gold, made, lambda call, step: _same_call(call, step, transcript, same))
+        left = _unmatched(gold, made, partial(_same_call, transcript=transcript, same=same))
         if any(left) or _first_difference(_anonymous(expected), _anonymous(actual), same):
             return problem
     return None

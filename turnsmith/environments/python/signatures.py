@@ -39,7 +39,9 @@ class Method:
             if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
                 continue
             note = notes.get(parameter.name)
-            hint = hints.get(parameter.name) or _guessed_hint(parameter, note and note.type_name)
+            hint = hints.get(parameter.name) or _guessed_hint(
+                parameter, note.type_name if note else None
+            )
             described = {"description": _one_line(note.description)} if note else {}
             schema["properties"][parameter.name] = self._property(parameter, hint) | described
             if parameter.default is parameter.empty:
@@ -72,7 +74,7 @@ class Method:
 
 def _hints(function: Any) -> dict[str, Any]:
     """The hints that can be resolved. One that names a missing type costs only itself."""
-    found = {}
+    found: dict[str, Any] = {}
     scope = getattr(inspect.unwrap(function), "__globals__", {})
     for name, hint in getattr(function, "__annotations__", {}).items():
         holder = type("Holder", (), {"__annotations__": {name: hint}})

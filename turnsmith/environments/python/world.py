@@ -13,7 +13,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 
@@ -76,7 +76,7 @@ class PickledWorld(World):
         self.shared.undo()
         unpickler = _Unpickler(io.BytesIO(self.current))
         unpickler.nodes = self.shared.nodes
-        self.objects, written = unpickler.load()
+        self.objects, written = cast(tuple[list[object], dict[int, Any]], unpickler.load())
         for number, contents in written.items():
             self.shared.touch(self.shared.nodes[number])
             fill(self.shared.nodes[number], contents)

@@ -59,21 +59,33 @@ def cells(value: Json, shapes: Shapes, column: Column = (), path: Location = ())
 
 
 def is_map(value: dict[str, Json], column: Column) -> bool:
+    """Whether an object's keys are data, as ids are, rather than the names of fields."""
     name = column[-1] if column and column[-1] != EACH else ""
     items = list(value.values())[:8]
     kinds = {float if type(item) is int else type(item) for item in items}
     if len(kinds) != 1:
         return not value
-    if not any(re.fullmatch(r"[a-z_][A-Za-z_ ]*\d?", key) for key in list(value)[:8]):
+    if _keyed_by_data(value):
         return len(value) > 1 or bool(name)
     plural = singular(name) != name
-    records = [item[0] if isinstance(item, list) and item else item for item in items]
-    records = [record for record in records if isinstance(record, dict)]
+    records = list(filter(None, map(_fields, items)))
     if len(records) > 1:
-        first, second = records[0].keys(), records[1].keys()
-        return 2 * len(first & second) >= len(first | second) > 0 and (plural or bool(name))
-    if records:
-        return plural or next(iter(value)) in records[0].values()
+        return bool(name) and 2 * len(records[0] & records[1]) >= len(records[0] | records[1])
+    if kinds == {dict}:
+        return plural or next(iter(value)) in items[0].values()
     if kinds == {str}:
         return len(value) > 8
     return plural or (bool(name) and len(column) == 1)
+
+
+def _keyed_by_data(value: dict[str, Json]) -> bool:
+    return not any(re.fullmatch(r"[a-z_][A-Za-z_ ]*\d?", key) for key in list(value)[:8])
+
+
+def _fields(value: Json) -> set[str]:
+    """The field names of a record, or of the first record in a list or a map."""
+    if isinstance(value, list):
+        return _fields(value[0]) if value else set()
+    if not isinstance(value, dict) or not value:
+        return set()
+    return _fields(next(iter(value.values()))) or {EACH} if _keyed_by_data(value) else set(value)

@@ -60,7 +60,7 @@ class Draw:
 
     def _object(self, schema: dict[str, Json], at: Location) -> dict[str, Json]:
         properties, required = properties_of(schema), schema.get("required", ())
-        names = [n for n in properties if n in required or self.rng.random() < self.optional]
+        names = [n for n in properties if n in required or self._chosen((*at, n))]
         if at and properties and not names:
             names = [self.rng.choice(list(properties))]
         found = {}
@@ -73,6 +73,12 @@ class Draw:
             ):
                 del found[name]
         return found
+
+    def _chosen(self, at: Location) -> bool:
+        """Whether to give an optional parameter."""
+        slot = self.slots.get(slot_key(at))
+        wanted = self.rng.random() < self.optional or (len(at) == 1 and at[0] in self.fixed)
+        return wanted and (slot is None or slot.usable)
 
     def _scalar(self, slot: Slot) -> tuple[Json, Origin]:
         weights = [sum(w for _, w in slot.columns), 12 * bool(slot.literals), slot.invented]
@@ -88,8 +94,7 @@ class Draw:
             else:
                 self._donors.append(cell)
             return value, cell.column
-        examples = self.atlas.column(slot.columns[0][0]) if slot.columns else ()
-        return self._inventor.value(slot, examples[0].value if examples else None), "invented"
+        return self._inventor.value(slot), "invented"
 
     def _cell(self, slot: Slot) -> Cell | None:
         """A reference comes from near the others. New values come from one record, anywhere."""
@@ -103,7 +108,7 @@ class Draw:
             known = [*self.focus, *self.references]
             found = self._near(columns, [self.atlas.where(value) for value in known])
             if not found and self.focus and not self.references:
-                hop = self.atlas.neighbours(self.focus)
+                hop = self.atlas.neighbours(self.focus[:1])
                 found = self._near(columns, [self.atlas.where(value) for value in hop])
             self.related |= bool(found and self.focus and not self.references)
             self.related |= any(cell.value in self.focus for cell in found)

@@ -17,6 +17,7 @@ from turnsmith.validators.transcript import Transcript
 from turnsmith.validators.verdicts import broken_rule
 
 TRIES_FIRST, TRIES_LATER = 40, 10
+MOST_REQUESTS = 5
 SEVERAL_ITEMS = 0.35
 LOOKS_FIRST = 0.4
 """How often the agent reads a record before it changes it, where no rule makes it ask first."""
@@ -45,7 +46,7 @@ class Errands:
         for _ in range(4 * count):
             goals = self._goals()
             options = self._next_tools(goals)
-            if len(goals) >= count or not options:
+            if len(goals) >= min(count + len(chain) - 1, MOST_REQUESTS) or not options:
                 break
             await self._ask(self.story.rng.choices(list(options), list(options.values()))[0])
         return True
@@ -93,8 +94,9 @@ class Errands:
             return None
         if self.owner is not None and broken_rule(Transcript(after.stage, after.moves)):
             return None
-        if any(change not in after.changes and change.op != "set" for change in self.story.changes):
-            return after if needed and verb_kind(tool) != "create" else None
+        standing = {change.path for change in after.changes}
+        if not needed and any(change.path not in standing for change in self.story.changes):
+            return None
         made = set(map(str, self.story.minted()))
         about_new = any(str(value) in made for _, value in leaves(arguments))
         if about_new and not needed and verb_kind(tool) == "remove":
@@ -128,7 +130,9 @@ class Errands:
         """Add the request to the task: who the user is, the lookups, the call, and the words."""
         tool, node, rng = draw.tool.name, self.graph.nodes[draw.tool.name], self.story.rng
         owner = [] if self.owner is None else [self.owner]
-        lookups = Lookups(self.graph, self.story, [*draw.references, *owner, *self.focus])
+        lookups = Lookups(
+            self.graph, self.story, [*draw.references, *owner, *self.focus], errand=draw.arguments
+        )
         if not await self._open(lookups, draw):
             return False
         if not (call := await lookups.call(tool, draw.arguments)):
@@ -157,9 +161,7 @@ class Errands:
         )
         self.owner = next((m.cells[0].value for m in identity if m.cells), None)
         made = story.minted()
-        self.focus = (
-            [self.owner] if self.owner is not None and not made else [*draw.references, *made]
-        )
+        self.focus = [*made, *(draw.references if self.owner is None else [self.owner])]
         return True
 
     async def _open(self, lookups: Lookups, draw: Draw) -> bool:

@@ -3,6 +3,7 @@
 import datetime
 import math
 import re
+from contextlib import suppress
 from random import Random
 
 from turnsmith.generators.planning.slots import Slot
@@ -43,18 +44,14 @@ RANGES = {
     "day": (2, 14),
     "limit": (3, 8),
 }
+_EXAMPLE = re.compile(r"(?i)(?:e\.g\.|such as|example|like),? ['\"`]?([\w#@./+-]*\w)")
+COUNTS = dict(zip("three four five six seven eight nine ten".split(), range(3, 11), strict=True))
 MONEY = frozenset({"amount", "price", "cost", "fee", "total", "balance", "budget", "deposit"})
 
 
 def is_personal(slot: Slot) -> bool:
     """Whether a new value should be nobody else's, and so never be copied from the state."""
     return bool({"email", "phone", "name", "username", "password"} & set(stems(slot.name)))
-
-
-def is_date(slot: Slot) -> bool:
-    named = {"date", "datetime", "deadline", "due", "when"} & set(stems(slot.name))
-    formatted = slot.definition.get("format") in ("date", "date-time")
-    return slot.type in ("string", "") and bool(named or formatted or "YYYY" in slot.description)
 
 
 class Inventor:
@@ -64,26 +61,37 @@ class Inventor:
         self.rng, self.day, self.tool = rng, today, tool
         self.first, self.last = rng.choice(FIRST.split()), rng.choice(LAST.split())
         self.hour = rng.randint(8, 13)
+        self.follows_data = rng.random() < 0.4
+        """Count from the data's last date, for a class that has a "today" of its own."""
 
-    def value(self, slot: Slot, example: Json = None) -> Json:
-        """`example` is an existing value whose form a new identifier should follow."""
+    def value(self, slot: Slot) -> Json:
         names = set(stems(slot.name))
-        if slot.type in ("integer", "number") or (not slot.type and names & {*MONEY, "quantity"}):
+        if slot.type in ("integer", "number"):
             return self._number(slot, names)
-        if is_date(slot) or "HH:MM" in slot.description or "time" in names:
+        if slot.is_date or "HH:MM" in slot.description or "time" in names:
             return self._moment(slot)
         if "email" in names or slot.definition.get("format") == "email":
             return f"{self.first}.{self.last}{self.rng.randint(1, 99)}@example.com".lower()
-        if isinstance(example, str) and re.search(r"\d", example):
-            return re.sub(r"\d", lambda _: str(self.rng.randint(1, 9)), example)
-        shown = re.search(r"(?i)(?:e\.g\.|such as|example),? ['\"`]([^'\"`]+)", slot.description)
+        if digits := re.search(r"(?i)\b(\w+)[- ]digits?\b", slot.description):
+            count = int(digits[1]) if digits[1].isdigit() else COUNTS.get(digits[1].lower(), 6)
+            return self._digits("0" * min(count, 40))
+        shown = _EXAMPLE.search(slot.description)
+        example = slot.example if isinstance(slot.example, str) else shown and shown[1]
+        if example and re.search(r"\d", example) and not names_prose(slot.name):
+            last = r"\d\d(?=\D*$)" if "phone" in names else r"\d+(?=\D*$)"
+            return re.sub(last, lambda found: self._digits(found[0]), example)
         return self._text(slot, names) or (shown[1] if shown else self._name(slot, names))
+
+    def _digits(self, like: str) -> str:
+        return "".join(self.rng.choices("123456789", k=len(like)))
 
     def _number(self, slot: Slot, names: set[str]) -> float:
         money, schema = bool(names & MONEY), slot.definition
         usual = (1, 5) if slot.type == "integer" else (2, 40)
         low, high = next((RANGES[n] for n in sorted(names) if n in RANGES), usual)
         low, high = (5, self.rng.choice([20, 100, 400])) if money else (low, high)
+        if isinstance(slot.example, int | float) and slot.example > high:
+            low, high = int(slot.example / 2), int(slot.example * 2)
         if names_an_id(slot.name):
             low, high = 7000, 9999
         if stated := re.search(r"(\d+) ?(?:to|and|-|through) ?(\d+)", slot.description):
@@ -96,15 +104,18 @@ class Inventor:
             low, high = (least, least + 9) if least > -math.inf else (most - 9, most)
         low, high = math.ceil(max(low, least)), math.floor(min(high, most))
         value = self.rng.randint(low, max(low, high))
-        return value - value % 5 if money and value - value % 5 >= low else value
+        return value - value % 5 if (money or high > 100) and value - value % 5 >= low else value
 
     def _moment(self, slot: Slot) -> str:
         self.hour += 1
         clock = f"{self.hour % 24:02d}:{self.rng.choice(['00', '30'])}"
-        if not is_date(slot) and "ISO" not in slot.description:
+        if not slot.is_date and "ISO" not in slot.description:
             return clock
         if "birth" in stems(slot.name):
             return str(self.day - datetime.timedelta(self.rng.randint(7000, 25000)))
+        if self.follows_data and (latest := re.match(r"\d{4}-\d\d-\d\d", str(slot.example))):
+            with suppress(ValueError):
+                self.day = max(self.day, datetime.date.fromisoformat(latest[0]))
         self.day += datetime.timedelta(self.rng.randint(1, 12))
         if form := re.search(r"DD([T ])HH:MM(:SS)?", slot.description):
             return f"{self.day}{form[1]}{clock}{':00' if form[2] else ''}"

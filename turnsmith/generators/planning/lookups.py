@@ -1,6 +1,6 @@
 """Gives each argument a source: the user says it, or reads that an agent can make will show it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from turnsmith.generators.planning.cells import Cell, field_of
 from turnsmith.generators.planning.describing import identifies, siblings, single_out
@@ -30,6 +30,10 @@ class Lookups:
     """The errand's references, and what the story is about."""
     wanted: tuple[str, ...] = ()
     """The values being looked for. No lookup may take one."""
+    errand: dict[str, Json] = field(default_factory=dict)
+    """The errand's own arguments. A lookup that takes the same dates gets the same values."""
+    chosen: dict[str, Source] = field(default_factory=dict)
+    """The source of each of the errand's values so far."""
 
     async def call(self, tool: str, arguments: dict[str, Json]) -> Call | None:
         """The call with its sources, or None if a value can be neither said nor found."""
@@ -39,6 +43,8 @@ class Lookups:
             if source is None:
                 return None
             sources.append(source)
+            if not self.wanted and self.graph.nodes[tool].slots[slot_key(at)].noun:
+                self.chosen[str(value)] = source
         return Call(name=tool, arguments=arguments, sources=tuple(sources))
 
     async def _source(self, tool: str, at: Location, value: Json, says: float) -> Source | None:
@@ -47,7 +53,9 @@ class Lookups:
             return Source(argument=at, kind="constant")
         if not _opaque(slot, value) or str(value) in self._stated():
             return said
-        if earlier := self._sourced(value):
+        if earlier := (self.chosen.get(str(value)) if self.wanted else None) or self._sourced(
+            value
+        ):
             return earlier.but(argument=at)
         feeds = self.graph.feeds.get((tool, slot_key(at)), {})
         unknown = str(value) in map(str, self.story.minted())
@@ -56,7 +64,7 @@ class Lookups:
             sole = move.result.wrote if unknown else move.value == value
             if sole and (source := await self._within(move, at, value, feeds[move.name])):
                 return source
-        says_it = not unknown and self.story.rng.random() < says
+        says_it = not unknown and self.story.rng.random() < says * (len(str(value)) < 24)
         if says_it and value in self.focus:
             return said
         for move in held:
@@ -75,9 +83,16 @@ class Lookups:
         story, nodes, wanted = self.story, self.graph.nodes, (*self.wanted, str(value))
         reads = [name for name in feeds if nodes[name].effect == "read"]
         draws = [
-            story.draw(name, nodes[name].slots, focus=focus, avoid=set(wanted), optional=0.3)
+            story.draw(
+                name,
+                nodes[name].slots,
+                focus=focus,
+                avoid=set(wanted),
+                optional=optional,
+                fixed=self._shared(name),
+            )
             for name in story.rng.sample(reads, len(reads))
-            for focus in ([value, *self.focus], [value])
+            for focus, optional in (([value, *self.focus], 0), ([value], 0.5))
         ]
         known = {*map(str, self.focus), *(str(c.value) for m in story.moves for c in m.cells)}
         draws.sort(key=lambda d: (not d.references, not known.issuperset(map(str, d.references))))
@@ -91,14 +106,18 @@ class Lookups:
             again = any((m.name, m.result) == (name, found.result) for m in story.moves)
             if again or not _places(found, value, feeds[name]):
                 continue
-            inner = Lookups(self.graph, story, self.focus, wanted)
+            inner = replace(self, story=story, wanted=wanted)
             call = await inner.call(name, draw.arguments)
             if call and not self._roundabout(call) and await inner.make(call):
-                outer = Lookups(self.graph, inner.story, self.focus, self.wanted)
+                outer = replace(self, story=inner.story)
                 if source := await outer._within(inner.story.last, at, value, feeds[name]):
                     self.story = outer.story
                     return source
         return None
+
+    def _shared(self, tool: str) -> dict[str, Json]:
+        slots = self.graph.nodes[tool].slots
+        return {k: v for k, v in self.errand.items() if k in slots and slots[k].is_date}
 
     def _roundabout(self, lookup: Call) -> bool:
         """Nobody gives one code that has nothing to do with the errand, to spare giving another."""
@@ -135,8 +154,12 @@ class Lookups:
                     return move
             before = self.story
             call = Call(name=name, arguments={key: value}, sources=(source.but(argument=(key,)),))
-            if await self.make(call) and _places(self.story.last, value, None, echo=True):
-                return self.story.last
+            if await self.make(call):
+                shown = self.story.last
+                if any(
+                    not cell.depth and cell.column and cell.value == value for cell in shown.cells
+                ):
+                    return shown
             self.story = before
         return None
 
@@ -212,12 +235,15 @@ class Lookups:
 
 def _opaque(slot: Slot, value: Json) -> bool:
     """Whether the value is a code that people would rather describe than spell out."""
-    everyday = "@" in str(value) or slot.noun.split()[-1:] in (["zip"], ["phone"], ["postal"])
-    return slot.refers and not everyday and (names_an_id(slot.name) or is_identifier(value))
+    return (
+        bool(slot.noun)
+        and "@" not in str(value)
+        and (names_an_id(slot.name) or is_identifier(value))
+    )
 
 
-def _places(move: Move, value: Json, fields: set[str] | None, *, echo: bool = False) -> list[Cell]:
-    if not echo and any(given == value for _, given in leaves(move.arguments)):
+def _places(move: Move, value: Json, fields: set[str]) -> list[Cell]:
+    """Where a result shows a value that its call was not given."""
+    if any(given == value for _, given in leaves(move.arguments)):
         return []
-    found = [cell for cell in move.cells if str(cell.value) == str(value)]
-    return [cell for cell in found if fields is None or field_of(cell.column) in fields]
+    return [c for c in move.cells if str(c.value) == str(value) and field_of(c.column) in fields]

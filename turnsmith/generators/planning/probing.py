@@ -1,6 +1,7 @@
 """Learns one tool by calling it on forks: what it does, and which values each slot takes."""
 
 import copy
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ from turnsmith.errors import EnvironmentFault
 from turnsmith.generators.planning.cells import KEY
 from turnsmith.generators.planning.drawing import Draw, Origin
 from turnsmith.generators.planning.graph import Effect, Node
-from turnsmith.generators.planning.inventing import Inventor, is_date, is_personal
+from turnsmith.generators.planning.inventing import Inventor, is_personal
 from turnsmith.generators.planning.slots import (
     STRONG,
     Slot,
@@ -18,7 +19,7 @@ from turnsmith.generators.planning.slots import (
     slot_key,
 )
 from turnsmith.generators.planning.story import Story
-from turnsmith.schemas.base import Json, leaves, value_at
+from turnsmith.schemas.base import Json, Location, leaves, value_at
 from turnsmith.text.names import ADDRESS, names_an_id, noun, sounds_like_action, stems, verb_kind
 
 ENOUGH = 16
@@ -59,7 +60,9 @@ class Probe:
         if not self.wins:
             return None
         slots = {key: await self._learn(key, slot) for key, slot in self.slots.items()}
-        slots = {key: slot.but(noun=noun_for(slot)) for key, slot in slots.items()}
+        slots = {
+            key: slot.but(noun=noun_for(slot, self.story.atlas)) for key, slot in slots.items()
+        }
         return Node(effect=self.effect, slots=slots)
 
     @property
@@ -92,6 +95,12 @@ class Probe:
             named = set(stems(slot.name)[-1:]) <= set(stems(error))
             if choices and named and slot.type in ("string", "") and not slot.literals:
                 self.slots[key] = slot.but(literals=choices)
+            elif (
+                named
+                and not slot.description
+                and re.search(r"digits|\d (and|to) \d|like \d", error)
+            ):
+                self.slots[key] = slot.but(description=error, example=None, invented=20)
 
     async def _learn(self, key: str, slot: Slot) -> Slot:
         used = [
@@ -103,41 +112,41 @@ class Probe:
         won: Counter[Origin] = Counter(origin for _, _, origin in used)
         if won["literal"] or (slot.literals and not slot.columns and not won["invented"]):
             return slot.but(refers=False, columns=(), invented=0)
+        if not used:
+            return slot.but(refers=False, usable=False)
+        slot = slot.but(literals=())
         columns = [(column, weight) for column, weight in slot.columns if won[column]]
         best = max((weight for _, weight in columns), default=0)
         columns = [(column, weight) for column, weight in columns if 2 * weight > best]
-        named = tuple(pair for pair in slot.columns if pair[1] >= STRONG * 0.8)
-        takes_new = await self._takes_new(slot, used[:4])
-        counts = slot.type in ("integer", "number") and not names_an_id(slot.name)
-        keyed = any(column[-1] == KEY for column, _ in columns)
-        if columns and not takes_new and (keyed or not counts):
+        named = tuple(pair for pair in columns if pair[1] >= STRONG * 0.8)
+        figure = slot.type in ("integer", "number") and not names_an_id(slot.name)
+        identifies = names_an_id(slot.name) or any(column[-1] == KEY for column, _ in named)
+        if columns and (identifies or not figure) and not await self._takes_new(slot, used):
             ranked = sorted(((c, w * won[c]) for c, w in columns), key=lambda pair: -pair[1])
-            return slot.but(refers=True, columns=tuple(ranked), literals=(), invented=0)
-        creates = verb_kind(self.tool) == "create" and noun(slot.name) in (
-            "",
-            "name",
-            *stems(self.tool),
-        )
-        identifies = names_an_id(slot.name) or any(c[-1] == KEY for c, _ in named)
-        if identifies and named and columns and not creates:  # a reference that nobody checks
-            return slot.but(refers=True, columns=named, literals=(), invented=0)
-        own = self.effect != "read" and (is_personal(slot) or is_date(slot) or identifies)
-        if own or best < STRONG * 0.8:
-            shapes = tuple((column, 1e-9) for column, _ in named[:1] if identifies)
-            return slot.but(refers=False, columns=shapes, literals=(), invented=1)
-        varied = len({cell.value for cell in self.story.atlas.column(columns[0][0])[:50]})
-        invented = 2 * best * (counts or (varied < 3 and takes_new and slot.name not in ADDRESS))
-        return slot.but(refers=False, columns=tuple(columns), literals=(), invented=invented)
+            return slot.but(refers=True, columns=tuple(ranked), invented=0)
+        own_name = noun(slot.name) in ("", "name", *stems(self.tool))
+        if identifies and named and not (verb_kind(self.tool) == "create" and own_name):
+            return slot.but(refers=True, columns=named, invented=0)  # nobody checks this reference
+        personal = self.effect != "read" and (is_personal(slot) or identifies)
+        if personal or slot.is_date or not named:
+            return slot.but(refers=False, columns=(), invented=1)
+        varied = len({cell.value for cell in self.story.atlas.column(named[0][0])[:50]})
+        invented = 2 * best * (figure or (varied < 3 and slot.name not in ADDRESS))
+        return slot.but(refers=False, columns=named, invented=invented)
 
-    async def _takes_new(self, slot: Slot, used: list[tuple[Draw, Json, Origin]]) -> bool:
-        """Whether calls that worked still work with a made-up value in the slot."""
-        for draw, at, _ in used:
+    async def _takes_new(self, slot: Slot, used: list[tuple[Draw, Location, Origin]]) -> bool:
+        """Whether the slot works with a value that none of its columns holds."""
+        atlas, columns = self.story.atlas, dict(slot.columns)
+
+        def held(value: Json) -> bool:
+            return any(cell.column in columns for cell in atlas.where(value))
+
+        if any(how == "invented" and not held(value_at(d.arguments, at)) for d, at, how in used):
+            return True
+        for draw, at, _ in used[:6]:
             arguments = copy.deepcopy(draw.arguments)
-            inventor = Inventor(self.story.rng, self.story.stage.recipe.date, self.tool)
-            value = inventor.value(slot)
-            if isinstance(value, str) and self.story.atlas.where(value):
-                value += "ville"
-            value_at(arguments, at[:-1])[at[-1]] = value
+            value = Inventor(self.story.rng, self.story.stage.recipe.date, self.tool).value(slot)
+            value_at(arguments, at[:-1])[at[-1]] = f"{value}ville" if held(value) else value
             after = await self._works(arguments)
             if after and (after.last.result.wrote or self.effect != "write"):
                 return True

@@ -1,5 +1,6 @@
 """What a person would want to be told about a result."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
@@ -11,7 +12,7 @@ from turnsmith.generators.planning.story import Move
 from turnsmith.schemas.base import Json, leaves, value_at
 from turnsmith.schemas.tasks import Fact
 from turnsmith.text.mentions import is_identifier
-from turnsmith.text.names import NAMING, label, names_an_id, noun
+from turnsmith.text.names import NAMING, label, names_an_id, noun, verb_kind
 
 LONGEST_LIST = 5
 
@@ -63,28 +64,29 @@ def question_about(move: Move, rng: Random, known: Callable[[str, Json], bool]) 
     if details and rng.random() < 0.8:
         cell = rng.choice(details)
         if where := single_out(siblings(move, cell), {label(cell.column[-1]), str(cell.value)}):
-            return Question("entry", ((label(cell.column[-1]), cell.value),), thing, where)
+            return Question(
+                "entry", ((topic_of(cell.column[-1], cell.value), cell.value),), thing, where
+            )
     return Question("count", (("", count),), thing) if count > 1 else None
 
 
 def news(move: Move) -> list[tuple[str, Fact]]:
     """What a write's result shows that the write itself brought about."""
-    made = {str(v) for c in move.changes for v in (c.path[-1], *(v for _, v in leaves(c.value)))}
+    made = {value for _, value in move.brought}
     if not isinstance(move.value, dict | list):
         given = any(str(value) == move.value for _, value in leaves(move.arguments))
-        topic = "id" if is_identifier(move.value) else "result"
+        topic = "id" if is_identifier(move.value) or verb_kind(move.name) == "create" else "result"
         return (
             [(topic, move.value)]
             if move.value in made and not given and _sayable(move.value)
             else []
         )
-    fields = {
-        str(key)
-        for c in move.changes
-        for key in (*c.path, *(k for p, _ in leaves(c.value) for k in p))
-    }
+    fields = {name for name, _ in move.brought}
     top = [c for c in move.cells if len(c.path) == 1 and _topical(c) and _sayable(c.value)]
     found = [c for c in top if str(c.value) in made and not _echo(move, c)]
+    found = [
+        c for c in found if not re.fullmatch(r"\w+_at \S+|status \d", f"{c.path[0]} {c.value}")
+    ]
     found = [
         c
         for c in found
@@ -107,7 +109,7 @@ def _names(move: Move, entries: list[Cell], count: int) -> list[Cell]:
         lambda c: c.column[-1] in (KEY, EACH),
         lambda c: names_an_id(c.column[-1]) and identifies(move, c),
     ):
-        found = [cell for cell in entries if wanted(cell)]  # type: ignore[no-untyped-call]
+        found = [cell for cell in entries if wanted(cell)]
         found = [cell for cell in found if cell.column == found[0].column]
         if len(found) == count:
             return found
@@ -132,4 +134,14 @@ def _topical(cell: Cell) -> bool:
 
 def _topic(cell: Cell, move: Move) -> str:
     rivals = [c for c in move.cells if not c.depth and c.column[-1:] == cell.column[-1:]]
-    return label(" ".join(cell.column[-2:]) if len(rivals) > 1 else cell.column[-1])
+    return topic_of(" ".join(cell.column[-2:]) if len(rivals) > 1 else cell.column[-1], cell.value)
+
+
+def topic_of(name: str, value: Json) -> str:
+    """A field's name as a noun phrase: `due` gives `due date`, and `on_hand`, `number on hand`."""
+    topic = label(name)
+    if re.fullmatch(r"available|remaining|left|reserved|owed|on hand|in stock", topic):
+        return f"{'number' if isinstance(value, int) else 'amount'} {topic}"
+    if not re.match(r"\d{4}-\d\d-\d\d", str(value)) or re.search("date|day|time|line", topic):
+        return topic
+    return re.sub(r" (at|on)$", "", topic) + (" time" if len(value) > 10 else " date")

@@ -7,12 +7,14 @@ from turnsmith.generators.planning.atlas import Atlas
 from turnsmith.generators.planning.cells import EACH, KEY, Column, field_of, table_of
 from turnsmith.schemas.base import Json, Location, Record
 from turnsmith.schemas.tools import Tool
-from turnsmith.text.names import ID_WORDS, names_an_id, noun, stems
+from turnsmith.text.names import ID_WORDS, NAMING, label, names_an_id, noun, stems
 
 STRONG = 6
 """A column that scores this much is named like the slot."""
 
 ROLES = frozenset({"new", "old", "from", "to", "source", "target", "destination", "other"})
+FIGURES = frozenset("amount price cost qty quantity count limit total percent".split())
+NOT_THINGS = frozenset("first last password pin zip postal phone time query keyword text".split())
 QUERIES = frozenset({"query", "keyword", "search", "term", "q", "pattern", "text"})
 
 
@@ -22,19 +24,31 @@ class Slot(Record):
     definition: dict[str, Json] = {}
     """The value's JSON Schema."""
     noun: str = ""
-    """What the value stands for, such as `order`."""
+    """The kind of thing that the value identifies, such as `order`, if it identifies one."""
     refers: bool = False
-    """The value must name something that exists."""
+    """The value must match something that exists."""
     columns: tuple[tuple[Column, float], ...] = ()
     """Where such values are found, with weights."""
     literals: tuple[Json, ...] = ()
     """The values that the schema, the description or an error message lists."""
     invented: float = 0
     """The weight of making a value up."""
+    example: Json = None
+    """A value whose form or size a made-up one should follow."""
+    usable: bool = True
+    """False for an optional slot that never worked."""
 
     @property
     def type(self) -> str:
-        return type_of(self.definition)
+        return type_of(self.definition) or ("integer" if FIGURES & {*stems(self.name)} else "")
+
+    @property
+    def is_date(self) -> bool:
+        named = {"date", "datetime", "deadline", "due", "when", "day"} & set(stems(self.name))
+        formatted = self.definition.get("format") in ("date", "date-time")
+        return self.type in ("string", "") and bool(
+            named or formatted or "YYYY" in self.description
+        )
 
 
 def slot_key(at: Location) -> str:
@@ -79,8 +93,23 @@ def guess_slots(tool: Tool, atlas: Atlas) -> dict[str, Slot]:
         scored = [(column, _affinity(tool, slot, column, atlas)) for column in atlas.column_names()]
         best = sorted((pair for pair in scored if pair[1]), key=lambda pair: -pair[1])[:8]
         literals = listed_values(slot.description) if slot.type in ("string", "") else ()
-        invented = 0.3 if names_an_id(name) else 1.5
-        slots[key] = slot.but(columns=tuple(best), literals=literals, invented=invented)
+        invented = 0.3 if names_an_id(name) else 20 if slot.is_date else 3
+        named = [column for column, score in best if score >= STRONG]
+        known = [cell.value for cell in atlas.column(named[0])[:500]] if named else [None]
+        example = max(known, key=str) if slot.is_date else known[0]
+        slots[key] = slot.but(
+            columns=tuple(best), literals=literals, invented=invented, example=example
+        )
+    return _with_hints(slots, tool.description)
+
+
+def _with_hints(slots: dict[str, Slot], description: str) -> dict[str, Slot]:
+    """The tool's own description may give the range or the form of its one undescribed value."""
+    bare = [key for key, slot in slots.items() if not slot.description and not slot.literals]
+    figures = [key for key in bare if slots[key].type in ("integer", "number")]
+    for key in figures if len(figures) == 1 else ():
+        if not names_an_id(slots[key].name):
+            slots[key] = slots[key].but(description=description)
     return slots
 
 
@@ -112,32 +141,28 @@ def listed_values(text: str) -> tuple[str, ...]:
 def _affinity(tool: Tool, slot: Slot, column: Column, atlas: Atlas) -> float:
     """How likely the column is to hold values for the slot."""
     sample = [cell.value for cell in atlas.column(column)[:40]]
-    field, table = field_of(column), stems(table_of(column))
-    keyed = column[-1] == KEY or (stems(field) and set(stems(field)) <= ID_WORDS)
-    if not _fits(slot.type, sample[0], keyed=bool(keyed)) or column[2:3] == ("given",):
+    field, table = stems(field_of(column)), stems(table_of(column))[-1:]
+    keyed = column[-1] == KEY or (bool(field) and set(field) <= ID_WORDS)
+    if not _fits(slot.type, sample[0], keyed=keyed) or column[2:3] == ("given",):
         return 0
     wanted = tuple(word for word in stems(slot.name) if word not in ROLES) or stems(slot.name)
-    thing = wanted[:-1] if names_an_id(slot.name) else wanted
-    context = {*stems(tool.name), *stems(slot.description)}
-    about = bool(table) and table[-1] in context
-    unique = len(set(sample)) == len(sample) and EACH in column and not isinstance(sample[0], float)
-    score = 0.0
-    if (column[-1] != KEY and wanted in (stems(field), (*table[-1:], *stems(field)))) or (
-        keyed and table and thing and table[-1] in (thing[-1], *wanted)
-    ):
-        score = 8
-    elif (column[-1] != KEY and stems(field) == wanted[-len(stems(field)) :] and not keyed) or (
-        column[-1] == EACH and thing and stems(field)[-1:] == thing[-1:]
-    ):
-        score = STRONG
-    elif slot.type in ("integer", "number") and not (keyed and (about or names_an_id(slot.name))):
-        return 0
-    elif QUERIES & set(wanted) and field in ("name", "title", "subject"):
-        score = 2
-    elif keyed or (unique and (names_an_id(field) or field in ("name", "title"))):
-        score = 1.5 if about else 0.4
-    elif set(stems(field)) <= set(stems(slot.description)):
-        score = 0.5
+    thing = (wanted[:-1] if names_an_id(slot.name) else wanted)[-1:]
+    about = bool(table) and table[0] in (*stems(tool.name), *stems(slot.description))
+    figure = slot.type in ("integer", "number")
+    naming = field_of(column) in NAMING
+    unique = EACH in column and len(set(sample)) == len(sample)
+    clues = [
+        (8, column[-1] != KEY and wanted in (field, (*table, *field))),
+        (8, keyed and bool(table) and table[0] in (*thing, *wanted)),
+        (STRONG, not keyed and bool(field) and field == wanted[-len(field) :]),
+        (STRONG, not keyed and figure and field[-1:] == wanted),
+        (STRONG, column[-1] == EACH and bool(thing) and field[-1:] == thing),
+        (0, figure and not (keyed and (about or names_an_id(slot.name)))),
+        (2, naming and bool(QUERIES & set(wanted))),
+        (1.5 if about else 0.4, keyed or (unique and (naming or names_an_id(field_of(column))))),
+        (0.5, set(field) <= set(stems(slot.description))),
+    ]
+    score = next((score for score, holds in clues if holds), 0)
     return score * (1.5 if about else 1) * (0.8 if column[0].endswith("()") else 1)
 
 
@@ -149,11 +174,18 @@ def _fits(kind: str, value: Json, *, keyed: bool) -> bool:
     return isinstance(value, str) or kind == ""
 
 
-def noun_for(slot: Slot) -> str:
-    """The slot's own noun if its name has one, else that of the table whose keys fill it."""
+def noun_for(slot: Slot, atlas: Atlas) -> str:
+    """The thing that the slot's values identify: by the slot's name, else by their table's."""
     own = " ".join(word for word in noun(slot.name).split() if word not in ROLES)
-    if slot.refers and slot.columns and (not own or not names_an_id(slot.name)):
-        column = slot.columns[0][0]
-        if column[-1] == KEY or not own:
-            return noun(table_of(column)) or own
-    return own
+    if not slot.refers or slot.is_date or NOT_THINGS & {*stems(slot.name)}:
+        return ""
+    if own and names_an_id(slot.name):
+        return own
+    for column in sorted(dict(slot.columns), key=lambda c: (noun(table_of(c)) != own, len(c))):
+        values = [cell.value for cell in atlas.column(column)[:100]]
+        listed = column.count(EACH) == 1 and column[-1] != EACH and not column[0].endswith("()")
+        if column[-1] == KEY or (listed and len(set(values)) == len(values)):
+            table = noun(table_of(column))
+            mass = column[-1] == KEY and table == label(table_of(column))  # `stock`, by site
+            return own if own and (mass or own in table.split()) else table
+    return ""

@@ -13,7 +13,7 @@ from turnsmith.generators.planning.atlas import Atlas
 from turnsmith.generators.planning.cells import KEY, Cell, cells, field_of
 from turnsmith.generators.planning.drawing import Draw
 from turnsmith.generators.planning.slots import Slot
-from turnsmith.schemas.base import Json
+from turnsmith.schemas.base import Json, leaves
 from turnsmith.schemas.tasks import Call, Start
 from turnsmith.schemas.tools import Change
 from turnsmith.text.names import names_an_id
@@ -31,6 +31,8 @@ class Move(Step):
 
     changes: tuple[Change, ...] = ()
     """What this call alone changed."""
+    brought: frozenset[tuple[str, str]] = frozenset()
+    """The field names and values, as text, that were not in the state before it."""
     call: Call | None = None
     """The step as a task will hold it, once its arguments have sources."""
 
@@ -111,9 +113,16 @@ class Story:
         result = await scene.call(tool, arguments)
         changes = await scene.session.changes() if result.wrote else self.changes
         own = tuple(change for change in changes if change not in self.changes)
-        move = Move(tool, arguments, result, at=len(self.moves), changes=own)
+        brought = _entries(own) - _entries(self.changes) if own else frozenset()
+        move = Move(tool, arguments, result, at=len(self.moves), changes=own, brought=brought)
         return replace(self, scene=scene, moves=(*self.moves, move), changes=changes)
 
     def settled(self, call: Call) -> "Story":
         """The story with its last move's sources."""
         return replace(self, moves=(*self.moves[:-1], replace(self.last, call=call)))
+
+
+def _entries(changes: tuple[Change, ...]) -> frozenset[tuple[str, str]]:
+    found = [((*c.path, *at), value) for c in changes for at, value in leaves(c.value)]
+    keys = [("", str(change.path[-1])) for change in changes if change.op == "add"]
+    return frozenset([*keys, *((str(at[-1]), str(value)) for at, value in found)])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from turnsmith.environments import Stage
-from turnsmith.generators.planning.cells import field_of
+from turnsmith.generators.planning.cells import Column, field_of
 from turnsmith.generators.planning.graph import Flow, Node, Sample, ToolGraph
 from turnsmith.generators.planning.probing import Probe
 from turnsmith.generators.planning.slots import Slot, concrete
@@ -74,7 +74,9 @@ class Survey:
         if node or probe.hung or not story.moves:
             self.probes[name] = probe
         if node:
-            self.nodes[name] = node.but(needs=tuple(move.name for move in story.moves))
+            alone = (await self.start.after(name, probe.wins[0][0].arguments)).last
+            lucky = alone.worked and alone.result.wrote == (node.effect == "write")
+            self.nodes[name] = node.but(needs=() if lucky else tuple(m.name for m in story.moves))
         if node and node.effect == "read" and not story.moves:
             self._keep_samples(probe)
 
@@ -91,22 +93,19 @@ class Survey:
     def _flows(self, source: str) -> Iterator[Flow]:
         """Where the tool's results could go: by the values that it gave, and by its schema."""
         declared = set(_field_names(self.start.stage.tools[source].returns))
-        seen = {}
+        seen: dict[tuple[str, bool, frozenset[Column]], None] = {}
         for _, after in self.probes[source].wins[:8]:
             given = {str(value) for _, value in leaves(after.last.arguments)}
             for cell in after.last.cells[:400]:
-                if str(cell.value) not in given:
-                    held = {place.column for place in after.atlas.where(cell.value)}
-                    field = field_of(cell.column)
-                    seen[field, str(cell.value).isdigit() and len(str(cell.value)) < 5, *held] = (
-                        held
-                    )
+                if (text := str(cell.value)) not in given:
+                    held = frozenset(place.column for place in after.atlas.where(text))
+                    seen[field_of(cell.column), text.isdigit() and len(text) < 5, held] = None
         for target, node in self.nodes.items():
             for key, slot in node.slots.items():
                 if not slot.refers or target == source:
                     continue
                 columns = {column for column, _ in slot.columns}
-                for (field, small, *_), held in seen.items():
+                for field, small, held in seen:
                     if held & columns and (not small or _named_alike(field, source, slot)):
                         yield Flow(
                             source=source, target=target, field=field, slot=key, evidence="value"

@@ -1,6 +1,6 @@
-"""A call as a clause: the tool's own description, with the arguments put in its nouns' places.
+"""A call as a clause: the tool's headline, with the arguments put in its nouns' places.
 
-"Return items from a delivered order." becomes "return the Desk Lamp from order #W1".
+"return items from a delivered order" becomes "return the Desk Lamp from order #W1".
 """
 
 import re
@@ -8,25 +8,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from turnsmith.generators.wording.grammar import joined, shown
+from turnsmith.generators.wording.headlines import ARTICLES, LINKS, base_form
 from turnsmith.schemas.base import Json
-from turnsmith.schemas.tools import Tool
-from turnsmith.text.names import ADDRESS, VERBS, label, names_an_id, noun, singular, stems, words
+from turnsmith.text.names import ADDRESS, PEOPLE, label, names_an_id, noun, singular, stems, words
 
-LINKS = "of|from|to|in|into|for|with|on|at|by|as|and|or|out|back|up|off|that|which|so|about|between"
-_LEAD = r"(?:a|an|the|one|some|this|that|each|its|their|another|one or more)"
-_BEFORE = rf"(?:\b{_LEAD} (?:(?!(?:{LINKS})\b)[\w-]+ ){{0,2}}?|\b(?:new |all )?)"
+_BEFORE = rf"(?:\b{ARTICLES} (?:(?!(?:{LINKS})\b)[\w-]+ ){{0,2}}?|\b(?:new |all )?)"
 _AFTER = rf"(?=$|[,.]| (?:{LINKS}|going|has|is|can|currently)\b)"
-_TAIL = re.compile(
-    r"(?i)\s*(?:[;:]|\s[-\u2013\u2014]\s|,? and returns?\b|, (?:returning|optionally|which|oldest|newest|sorted)\b"
-    r"|,? (?:if|when|unless|given|using|based on|including)\b| by (?:its|their|the|an?|id|name)\b"
-    r"| (?:in|from|to) the (?:system|database)\b).*"
-)
-PLACES = {
-    "from": "from source sender origin",
-    "to": "to target destination dest recipient receiver",
+DIRECTIONS = {
+    "from": {"from", "source", "sender", "origin"},
+    "to": {"to", "target", "destination", "dest", "recipient", "receiver"},
 }
-SETTERS = frozenset("set change update rename reschedule move modify edit assign reassign".split())
-_VERBS = {verb for verbs in VERBS.values() for verb in verbs.split()}
+SETTERS = frozenset("set change update rename reschedule move modify edit".split())
+GIVERS = frozenset("assign reassign lend give send issue grant add".split())
 
 
 @dataclass(frozen=True)
@@ -35,107 +28,114 @@ class Part:
 
     text: str
     noun: str = ""
-    """For a reference: what it names."""
+    """For a reference: what it identifies."""
     value: Json = None
 
 
-def headline(tool: Tool, *, reads: bool) -> str:
-    """The description's first clause as a command. Failing that, the words of the name."""
-    first = re.split(r"(?<=[.!?])\s", re.sub(r"\s*\([^)]*\)|`", "", tool.description))[0]
-    verb, *rest = _TAIL.sub("", first).rstrip(".!?, ").split() or [""]
-    verb = verb.lower()
-    base = verb[:-2] if re.search(r"(sh|ch|ss|x)es$", verb) else singular(verb)
-    spoken = " ".join(rest)
-    if (
-        rest
-        and len(rest) < 18
-        and "_" not in spoken
-        and not re.fullmatch(rf"{_LEAD}|all|true", verb)
-    ):
-        commands = (
-            base in _VERBS or base in words(tool.name)[:1] or re.match(rf"({_LEAD}|all) ", spoken)
-        )
-        if commands or not reads:
-            return f"{base} {spoken}"
-    if reads and rest and len(rest) < 12 and "_" not in spoken and verb != "true":
-        return f"get {verb if re.fullmatch(f'{_LEAD}|all', verb) else f'the {verb}'} {spoken}"
-    verb, *rest = words(tool.name) or ("use",)
-    if reads and verb not in _VERBS:
-        verb, rest = "get", [verb, *rest]
-    thing = re.sub(r" ?\bby\b.*", "", " ".join(rest))
-    if not thing or re.match(rf"({LINKS}|all)\b", thing):
-        return f"{verb} {thing}".strip()
-    creates = verb in VERBS["create"].split() and singular(thing) == thing
-    return f"{verb} {('an' if thing[0] in 'aeiou' else 'a') if creates else 'the'} {thing}"
+def clause(headline: str, parts: Mapping[str, Part], *, reads: bool = False) -> str:
+    return _Clause(headline, dict(parts)).finished(reads=reads)
 
 
-def clause(text: str, parts: Mapping[str, Part]) -> str:
-    """`text` is a headline, and `parts` are the arguments by name."""
-    left, filled = dict(parts), list[str]()
-    verb, _, text = text.partition(" ")
+class _Clause:
+    """Each step takes arguments out of `left`. A placed phrase stands as a mark until the end."""
 
-    def put(pattern: str, phrase: str) -> bool:
-        nonlocal text
-        text, count = re.subn(pattern, f"\0{len(filled)}\0", text, count=1, flags=re.IGNORECASE)
-        filled.extend([phrase] * count)
+    def __init__(self, headline: str, left: dict[str, Part]) -> None:
+        self.verb, _, self.text = headline.partition(" ")
+        self.left, self.placed = left, list[str]()
+
+    def finished(self, *, reads: bool) -> str:
+        self._choices()
+        if not reads:  # what a write requires of its target goes without saying
+            self.text = re.sub(r" (?:that|who|which) .*", "", self.text)
+        directed = self._directions()
+        self._amount()
+        for name in sorted(self.left, key=lambda name: (-len(noun(name)), name)):
+            self._noun(name)
+        self.text = re.sub(r"(?:,| by | and (?=\w+ (?:the|an?|any|its) ))[^\0]*$", "", self.text)
+        self.text = re.sub(r"\0(\d+)\0", lambda mark: self.placed[int(mark[1])], self.text)
+        return " ".join(self._with_the_rest(f"{self.verb} {self.text} {directed}".strip()).split())
+
+    def _put(self, pattern: str, phrase: str, around: str = "{}") -> bool:
+        mark = around.format(f"\0{len(self.placed)}\0")
+        self.text, count = re.subn(pattern, mark, self.text, count=1, flags=re.IGNORECASE)
+        self.placed.append(phrase)
         return count > 0
 
-    places = {
-        name: link
-        for name in left
-        for link, names in PLACES.items()
-        if {*words(name)[:1]} & {*names.split()}
-    }
-    if places:
-        text = re.sub(rf" ?\b({'|'.join({*places.values(), 'between'})})\b.*", "", text)
-    if (amount := left.get("amount")) and (
-        put(r"\b(?:an? |the |some )?(?:amount(?: of \w+)?|money|funds|cash|credit)\b", amount.text)
-        or (not text and put("^", amount.text))
-    ):
-        del left["amount"]
-    for name in sorted(left.keys() - places.keys(), key=lambda name: (-len(noun(name)), name)):
-        part = left[name]
+    def _choices(self) -> None:
+        """Settle "freeze or unfreeze" by a flag, and "by card, cash or transfer" by its value."""
+        flags = [name for name, part in self.left.items() if isinstance(part.value, bool)]
+        if other := re.match(r"or (\w+) ", self.text):
+            self.text = self.text[other.end() :]
+            if len(flags) == 1 and not self.left.pop(flags[0]).value:
+                self.verb = base_form(other[1])
+        for listed in re.findall(r"[\w-]+(?:, [\w-]+)*,? or [\w-]+", self.text):
+            for name, part in list(self.left.items()):
+                if part.value in re.split(",? or |, ", listed) and self._put(
+                    re.escape(listed), part.text
+                ):
+                    del self.left[name]
+
+    def _directions(self) -> str:
+        links = {
+            n: link for n in self.left for link, names in DIRECTIONS.items() if words(n)[0] in names
+        }
+        if links:
+            self.text = re.sub(
+                rf" ?\b({'|'.join([*links.values(), 'between'])})\b.*", "", self.text
+            )
+        return " ".join(f"{link} {self.left.pop(name).text}" for name, link in links.items())
+
+    def _amount(self) -> None:
+        money = (
+            r"\b(?:(?:an? |the |some )?(?:amount(?: of \w+)?|money|funds|cash)|some or all)\b|^$"
+        )
+        if "amount" in self.left and self._put(money, self.left["amount"].text):
+            del self.left["amount"]
+
+    def _noun(self, name: str) -> None:
+        part = self.left[name]
         for thing in dict.fromkeys(filter(None, [noun(name), part.noun, *part.noun.split()[-1:]])):
             word = rf"{re.escape(thing.removesuffix('y'))}(?:y|ies|e?s)?(?: (?:id|number|code)s?)?"
-            if part.noun and put(
-                rf"{_BEFORE}{word}'s\b", re.sub(r"^(my|your) account's$", r"\1", f"{part.text}'s")
-            ):
-                break
-            if part.noun and put(rf"{_BEFORE}{word}{_AFTER}", part.text):
-                break
-            if not part.noun and verb not in SETTERS and isinstance(part.value, str | list):
-                lead = f"the {label(name)} " * (thing != "expression")
-                if put(rf"\b(?:an?|some) (?:\w+ )?{word}{_AFTER}", lead + part.text):
-                    break
-        else:
-            continue
-        del left[name]
-    text = " ".join([verb, text, *(f"{link} {left.pop(n).text}" for n, link in places.items())])
-    text = re.sub(r"\0(\d+)\0", lambda found: filled[int(found[1])], text)
-    return " ".join(_with_the_rest(verb, text, left).split())
+            if part.noun:
+                owned = rf"{_BEFORE}{word}'s ((?:(?! (?:of|from|to|in|for|with|by)\b)[^,\0])+)"
+                done = self._put(owned, part.text, r"the \1 of {}")
+                done = done or self._put(f"{_BEFORE}{word}{_AFTER}", part.text)
+            else:
+                lead = "" if thing in ("expression", "day", "date") else f"the {label(name)} "
+                done = self.verb not in SETTERS and isinstance(part.value, str | list)
+                done = done and self._put(
+                    rf"\b(?:an?|some) (?:[\w-]+ )?{word}{_AFTER}", lead + part.text
+                )
+            if done:
+                del self.left[name]
+                return
 
-
-def _with_the_rest(verb: str, text: str, left: dict[str, Part]) -> str:
-    """Add the arguments that the description has no place for."""
-    for name in [name for name, part in left.items() if part.noun]:
-        role = noun(name).removesuffix(left[name].noun).strip() if names_an_id(name) else ""
-        phrase = left.pop(name).text
-        link = "" if " " not in text.strip() else "with" if " for " in text else "for"
-        text += f" with {phrase} as the {role}" if role and role != "new" else f" {link} {phrase}"
-    postal = [name for name in left if ADDRESS & {*stems(name)}]
-    address = ", ".join(str(left.pop(name).value) for name in postal) if len(postal) > 2 else ""
-    if address:
-        text += f" to {address}" if verb in SETTERS else f" with the address {address}"
-    if (
-        verb in SETTERS
-        and len(left) == 1
-        and not isinstance(next(iter(left.values())).value, bool | dict)
-    ):
-        name = next(iter(left))
-        if verb not in ("update", "modify", "edit") or stems(name)[-1] in stems(text):
-            return f"{text} to {left[name].text}"
-    details = [_detail(name, part) for name, part in left.items()]
-    return f"{text}{',' * (' with ' in text)} with {joined(details)}" if details else text
+    def _with_the_rest(self, text: str) -> str:
+        """Add the arguments that the headline has no place for."""
+        left = self.left
+        for name in [name for name, part in left.items() if part.noun]:
+            part = left.pop(name)
+            role = noun(name).removesuffix(part.noun).strip() if names_an_id(name) else ""
+            gives = self.verb in GIVERS and (self.verb == "add" or part.noun.split()[-1] in PEOPLE)
+            link = "to" if gives and " to " not in text else "of" if self.verb in SETTERS else "for"
+            if role not in ("", "new", noun(name)):
+                text += f" with {part.text} as the {role}"
+            else:
+                text += f" {link} {part.text}" if " " in text else f" {part.text}"
+        postal = [name for name in left if ADDRESS & {*stems(name)}]
+        if len(postal) > 2:
+            address = ", ".join(str(left.pop(name).value) for name in postal)
+            text += f" to {address}" if self.verb in SETTERS else f" with the address {address}"
+        if self.verb in SETTERS and len(left) == 1:
+            ((name, part),) = left.items()
+            named = self.verb in ("rename", "reschedule", "move") or stems(name)[-1] in stems(text)
+            if named and not isinstance(part.value, bool | dict):
+                return f"{text} to {part.text}"
+        for name, link in (("query", "for"), ("date", "on"), ("day", "on"), ("time", "at")):
+            if name in left:
+                text += f" {link} {left.pop(name).text}"
+        details = [_detail(name, part) for name, part in left.items()]
+        return f"{text}{',' * (' with ' in text)} with {joined(details)}" if details else text
 
 
 def _detail(name: str, part: Part) -> str:
@@ -143,7 +143,7 @@ def _detail(name: str, part: Part) -> str:
         return f"{label(name)} turned {'on' if part.value else 'off'}"
     if isinstance(part.value, dict):
         return shown(part.value, exact=True)
-    counted = isinstance(part.value, int) and len(words(name)) == 1 and singular(name) != name
-    if counted:
+    if isinstance(part.value, int) and len(words(name)) == 1 and singular(name) != name:
         return f"{part.text} {singular(name) if part.value == 1 else name}"
-    return f"{'the ' * part.text.startswith(chr(34))}{label(name)} {part.text}"
+    spelled = label(name).replace("qty", "quantity")
+    return f"the {spelled} {part.text}" if part.text.startswith('"') else f"{spelled} {part.text}"

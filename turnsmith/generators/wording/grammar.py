@@ -56,6 +56,8 @@ def shown(value: Json, *, exact: bool = False) -> str:
     if isinstance(value, float):
         cents = round(value, 2) == value
         return str(int(value)) if value % 1 == 0 else f"{value:.2f}" if cents else str(value)
+    if isinstance(value, str) and not exact and re.fullmatch(r"-?\d{1,12}\.\d", value):
+        return shown(float(value))
     if not isinstance(value, str) or is_identifier(value):
         return str(value)
     if re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d(:00)?", value):
@@ -67,3 +69,30 @@ def shown(value: Json, *, exact: bool = False) -> str:
     ):
         return f'"{value}"'
     return value if exact else value.replace("_", " ")
+
+
+def be(topics: Sequence[str]) -> str:
+    head = topics[0].split(" of ")[0].split()[-1]
+    return "are" if len(topics) > 1 or singular(head) != head else "is"
+
+
+def statement(facts: Sequence[tuple[str, Json]], about: str = "") -> str:
+    """Such as "The status of order #W1 is pending, and the total is 5."."""
+    told = [
+        f"the {topic}{'' if i else about} {be([topic])} {shown(value, exact=' ' in str(value))}"
+        for i, (topic, value) in enumerate(facts)
+    ]
+    return sentence(", and ".join(told)) if told else ""
+
+
+def outcome(value: Json) -> str:
+    """A result in a sentence, where no particular fact was asked for."""
+    if value in ("true", "false"):
+        return f"I checked, and the answer is {shown(value == 'true')}."
+    if isinstance(value, dict):
+        plain = [(label(k), v) for k, v in value.items() if isinstance(v, str | int | float)]
+        return statement([fact for fact in plain if fact[0]][:3]) or "I've looked that up."
+    if isinstance(value, list):
+        names = [next(iter(v.values()), "") if isinstance(v, dict) else v for v in value[:5]]
+        return sentence(f"I found {len(value)}" + (f", among them {shown(names)}" if names else ""))
+    return "That's done." if value == "null" else sentence(f"here is what I found: {value[:400]}")

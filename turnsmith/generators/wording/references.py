@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from turnsmith.generators.planning.cells import KEY
 from turnsmith.generators.planning.graph import ToolGraph
-from turnsmith.generators.planning.slots import Slot, slot_key
+from turnsmith.generators.planning.slots import QUERIES, Slot, slot_key
+from turnsmith.generators.wording.clauses import Part
 from turnsmith.generators.wording.grammar import joined, plural, shown
 from turnsmith.schemas.base import Json, leaves, value_at
 from turnsmith.schemas.tasks import Call, Fact, Source
-from turnsmith.text.mentions import is_identifier
 from turnsmith.text.names import NAMING, PEOPLE, SORTING, label, names_an_id, noun, stems
 
 GOODS = frozenset({"item", "product"})
@@ -37,6 +38,29 @@ class References:
         identified = source.step is not None and self.calls[source.step].name in self.identify
         return identified and len(source.path) < 2
 
+    def parts(self) -> dict[str, Part]:
+        """The last call's arguments, but for those that the agent must write."""
+        call, parts = self.calls[-1], {}
+        for name, value in call.arguments.items():
+            sources = [s for s in call.sources if s.argument[0] == name and s.kind != "authored"]
+            slots = [self.slot(call, source) for source in sources]
+            phrases = [self.phrase(call, source) for source in sources]
+            if sources and all(slot.noun for slot in slots):
+                parts[name] = Part(joined(phrases), slots[0].noun, value)
+            elif any(slot.noun for slot in slots):
+                pairs = zip(slots, phrases, strict=True)
+                parts[name] = Part(
+                    ", ".join(t if s.noun else f"{label(s.name)} {t}" for s, t in pairs)
+                )
+            elif sources:
+                parts[name] = Part(shown(value, exact=True), "", value)
+        return parts
+
+    def subject(self) -> str:
+        """The one thing that the last call is about, if it is about one."""
+        parts = list(self.parts().values())
+        return parts[0].text if len(parts) == 1 and parts[0].noun else ""
+
     def phrase(self, call: Call, source: Source, *, outer: bool = True) -> str:
         value, slot = value_at(call.arguments, source.argument), self.slot(call, source)
         if source.step is None:
@@ -49,7 +73,15 @@ class References:
             mine = any(map(self.is_user, self.calls[source.step].sources))
             vague = f"one of {self.my if mine else 'the'} {plural(slot.noun)}"
             return named(slot, value) if self.agent else vague
-        text = self._described(slot.noun or "record", source, self.calls[source.step])
+        lookup = self.calls[source.step]
+        text = self._described(slot.noun, source, lookup)
+        if (
+            self.agent
+            and outer
+            and slot.noun not in GOODS
+            and (" of " in text or len(text.split()) > 7)
+        ):
+            return named(slot, value)
         return f"{text} ({value})" if self.ids and outer else text
 
     def _implied(self, source: Source) -> bool:
@@ -72,15 +104,15 @@ class References:
             value, slot = value_at(lookup.arguments, inner.argument), self.slot(lookup, inner)
             if self.is_user(inner):
                 mine = True
-            elif inner.kind != "result" and not (slot.refers and names_an_id(slot.name)):
+            elif value in direct:
+                continue
+            elif inner.kind != "result" and slot.noun in ("", thing):
                 where.setdefault("matching" if _is_query(slot) else label(slot.name), value)
-            elif value not in direct:
+            else:
                 scopes.append(self.phrase(lookup, inner, outer=False))
         if {"first name", "last name"} <= where.keys():
             where["name"] = f"{where.pop('first name')} {where.pop('last name')}"
-        if any(
-            str(where.get("matching")) == str(where.get(name)) for name in NAMING & where.keys()
-        ):
+        if any(where.get("matching") == where[name] for name in NAMING & where.keys()):
             del where["matching"]
         if scopes and thing in GOODS and not where.keys() & NAMING and scopes[0].startswith("the "):
             return described(scopes[0][4:], where, "the")
@@ -90,14 +122,14 @@ class References:
 
 def named(slot: Slot, value: Json) -> str:
     """A thing by its own id or name, such as `order #W1` or `the book "Dune"`."""
-    if not slot.refers or not slot.noun:
+    if not slot.noun:
         return shown(value, exact=True)
-    if "@" in str(value) or (slot.noun.split()[-1] in PEOPLE and " " in str(value)):
+    if slot.noun.split()[-1] in PEOPLE and " " in str(value):
         return str(value)
-    if is_identifier(value) or names_an_id(slot.name) or not isinstance(value, str):
-        return f"{slot.noun} {value}"
-    thing = slot.noun.removesuffix("name").strip()
-    return f'the {thing} "{value}"' if thing and noun(slot.name) not in NAMING else f'"{value}"'
+    keyed = names_an_id(slot.name) or any(column[-1] == KEY for column, _ in slot.columns)
+    if not keyed and slot.name not in NAMING and noun(slot.name) != slot.noun:
+        return f"the {slot.noun} with {label(slot.name)} {shown(value, exact=True)}"
+    return f'the {slot.noun} "{value}"' if " " in str(value) else f"{slot.noun} {value}"
 
 
 def described(thing: str, where: dict[str, Fact], article: str) -> str:
@@ -124,4 +156,4 @@ def described(thing: str, where: dict[str, Fact], article: str) -> str:
 
 
 def _is_query(slot: Slot) -> bool:
-    return bool({"query", "keyword", "search", "term", "q", "text"} & set(stems(slot.name)))
+    return bool(QUERIES & set(stems(slot.name)))

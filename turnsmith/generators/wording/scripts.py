@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from turnsmith.environments import Stage
-from turnsmith.generators.wording.clauses import Part, clause, headline
-from turnsmith.generators.wording.dialogue import outcome
-from turnsmith.generators.wording.grammar import joined, participle, sentence, shown
+from turnsmith.generators.wording.clauses import Part, clause
+from turnsmith.generators.wording.grammar import joined, outcome, participle, sentence, shown
+from turnsmith.generators.wording.headlines import headline
 from turnsmith.schemas.base import leaves
 from turnsmith.schemas.tasks import Call, Fact, Task, Turn
 from turnsmith.text.mentions import is_identifier, mentions
@@ -43,7 +43,7 @@ def _clause(stage: Stage, call: Call) -> str:
         refers = (names_an_id(name) or is_identifier(value)) and not isinstance(value, dict)
         thing = noun(name) if refers and names_an_id(name) else ""
         parts[name] = Part(f"{thing} {shown(value, exact=True)}".strip(), thing, value)
-    return clause(headline(stage.tools[call.name], reads=False), parts)
+    return clause(headline(call.name, stage.tools[call.name].description, reads=False), parts)
 
 
 def _fact(fact: Fact, steps: Sequence[Step]) -> str:

@@ -1,0 +1,44 @@
+"""A tool's description, cut down to a short command such as "cancel a pending order"."""
+
+import re
+from functools import lru_cache
+
+from turnsmith.text.names import VERBS, singular, words
+
+ARTICLES = r"(?:a|an|the|one|some|each|its|their|another|one or more)"
+LINKS = "of|from|to|in|into|for|with|on|at|by|as|and|or|out|back|up|off|that|which|who|so|about"
+_ASIDE = re.compile(
+    r"(?i)\s*(?:[;:]|\s[-\u2013\u2014]\s|, (?:returning|optionally|which)\b| whose\b"
+    r"|,? (?:if|when|unless|given|using|based on|including|before)\b"
+    r"| (?:in|from|to) the (?:system|database)\b).*"
+)
+_KNOWN = {verb for verbs in VERBS.values() for verb in verbs.split()}
+
+
+@lru_cache(maxsize=1024)
+def headline(name: str, description: str, *, reads: bool) -> str:
+    first = re.split(r"(?<=[.!?])\s", re.sub(r"\s*\([^)]*\)|`", "", description))[0]
+    word, *rest = _ASIDE.sub("", first).rstrip(".!?, ").split() or [""]
+    word, spoken = word.lower(), " ".join(rest)
+    if not rest or len(rest) > 18 or "_" in spoken or word in ("true", "this"):
+        return _from_name(name, reads=reads)
+    if re.fullmatch(f"{ARTICLES}|all", word):
+        return f"get {word} {spoken}" if reads else _from_name(name, reads=reads)
+    verb = base_form(word)
+    commands = verb in _KNOWN or verb in words(name)[:1] or re.match(f"({ARTICLES}|all) ", spoken)
+    return f"{verb} {spoken}" if commands or not reads else f"get the {word} {spoken}"
+
+
+def base_form(verb: str) -> str:
+    return verb[:-2] if re.search(r"(sh|ch|ss|x)es$", verb) else singular(verb)
+
+
+def _from_name(name: str, *, reads: bool) -> str:
+    verb, *rest = words(name) or ("use",)
+    if reads and verb not in _KNOWN:
+        verb, rest = "get", [verb, *rest]
+    thing = re.sub(r" ?\b(by\b.*|of$|for$)", "", " ".join(rest))
+    if not thing or re.match(rf"({LINKS}|all)\b", thing):
+        return f"{verb} {thing}".strip()
+    creates = verb in VERBS["create"].split() and singular(thing) == thing
+    return f"{verb} {('an' if thing[0] in 'aeiou' else 'a') if creates else 'the'} {thing}"

@@ -1,0 +1,26 @@
+"""Beam's own worker process, made quiet, and made to die with the run that started it.
+
+An orphaned worker would go on buying replies.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+
+
+def _follow(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    logging.disable(logging.WARNING)
+    from apache_beam.runners.worker.sdk_worker_main import main
+
+    main(sys.argv)
