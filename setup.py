@@ -1,4 +1,4 @@
-"""Beam stages a package for remote workers through `--setup_file`; the rest is in pyproject.toml."""
+"""Beam stages a package for remote workers through this file. The rest is in pyproject.toml."""
 
 from setuptools import setup
 

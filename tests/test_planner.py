@@ -1,0 +1,196 @@
+"""The graph and the planner, on classes in many styles that give them no hints."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import turnsmith
+from benchmarks.planner import measure
+from turnsmith.generators.planning.graph import ToolGraph
+from turnsmith.generators.planning.survey import survey
+from turnsmith.generators.wording.clauses import Part, clause
+from turnsmith.generators.wording.fairness import faults
+from turnsmith.generators.wording.headlines import headline
+from turnsmith.generators.workshop import Workshop
+from turnsmith.schemas.base import leaves, parsed, value_at
+from turnsmith.text.mentions import mentions
+
+TESTS = Path(__file__).parent
+CLINIC = TESTS.parent / "examples/clinic/recipe.yaml"
+
+
+def recipe_for(name, count=60):
+    if name == "clinic":
+        return turnsmith.load_recipe(CLINIC, {"tasks": {"count": count}})
+    environment = {"kind": "python", "target": f"{TESTS}/classes/{name}.py:{name.title()}"}
+    if name == "retail":
+        environment = {"kind": "retail"}
+    return turnsmith.load_recipe({"environment": environment, "tasks": {"count": count}})
+
+
+@cache
+def graph_of(name):
+    return turnsmith.tool_graph(recipe_for(name))
+
+
+def assert_sound(figures):
+    assert figures["accepted"] == figures["tasks"]
+    assert figures["idle_agent_passes"] == 0
+    assert figures["writes_dropped"] > figures["tasks"] / 3
+    assert figures["dropped_writes_accepted"] == 0
+
+
+@pytest.mark.parametrize("name", ["clinic", "library", "hotel", "tracker", "warehouse", "branch"])
+def test_a_class_without_hints_gets_sound_tasks_for_every_tool(name, tmp_path):
+    figures = measure(recipe_for(name, 90), tmp_path)
+    assert_sound(figures)
+    assert figures["tasks"] == 90
+    assert figures["unused_tools"] == []
+    assert figures["sequences"] >= 30
+
+
+def test_tau_bench_data_gets_tasks_for_all_seven_writes(tmp_path):
+    if not (data := os.environ.get("TURNSMITH_DATA")):
+        pytest.skip("TURNSMITH_DATA does not name the folder of public inputs")
+    files = {"data": f"{data}/tau/retail/db.json", "policy": f"{data}/tau/retail/policy.md"}
+    recipe = {"environment": {"kind": "retail", **files}, "tasks": {"count": 100}}
+    figures = measure(turnsmith.load_recipe(recipe), tmp_path)
+    assert_sound(figures)
+    assert figures["write_tools"] == 7
+
+
+def test_tools_are_classed_by_what_they_do_and_not_by_name(tmp_path):
+    (tmp_path / "odd.py").write_text(
+        "class Odd:\n"
+        "    def __init__(self): self.next = 7\n"
+        "    def get_ticket(self): self.next += 1; return self.next\n"
+        "    def tally(self): return self.next\n"
+        "    def broken(self): raise OSError('no printer')\n"
+    )
+    target = f"{tmp_path}/odd.py:Odd"
+    nodes = turnsmith.tool_graph({"environment": {"kind": "python", "target": target}}).nodes
+    assert (nodes["get_ticket"].effect, nodes["tally"].effect) == ("write", "read")
+    assert nodes["broken"].unreachable == "Error: no printer"
+
+
+def test_edges_follow_values_and_prerequisites():
+    network = graph_of("retail").network
+    assert network.has_edge("find_user_id_by_email", "get_user_details")
+    assert network.has_edge("get_product_details", "exchange_delivered_order_items")
+    assert not network.has_edge("get_product_details", "cancel_pending_order")
+    assert network.degree("calculate") == 0
+    assert graph_of("warehouse").nodes["ship"].needs == ("create_draft", "add_line", "submit")
+
+
+@pytest.mark.parametrize("name", ["retail", "clinic", "tracker"])
+async def test_p13_every_argument_traces_to_the_user_or_an_earlier_result(name):
+    looked_up = 0
+    async with Workshop.open(recipe_for(name)) as workshop:
+        graph = await survey(workshop.stage)
+        for index in range(40):
+            if not (task := (await workshop.plan(graph, index)).task):
+                continue
+            messages = (await workshop.simulate(task)).messages
+            results = [parsed(m.content) for m in messages if m.role == "tool"]
+            heard, number = "", 0
+            for turn in task.turns:
+                heard += f"\n{turn.user}"
+                for call in turn.calls:
+                    places = {at for at, _ in leaves(call.arguments)}
+                    assert {source.argument for source in call.sources} == places
+                    for source in call.sources:
+                        value = value_at(call.arguments, source.argument)
+                        if source.kind == "result":
+                            looked_up += 1
+                            assert source.step < number
+                            assert value in (
+                                value_at(results[source.step], source.path),
+                                *source.path,
+                            )
+                            assert all(mentions(heard, trait) for trait in source.where.values())
+                        elif source.kind == "user":
+                            assert mentions(heard, value)
+                    number += 1
+                assert not any(mark in turn.user + turn.answer for mark in "{}[]")
+    assert looked_up > 20
+
+
+async def test_a_candidate_depends_only_on_the_seed_its_index_and_the_stored_graph():
+    async with Workshop.open(recipe_for("clinic")) as one:
+        graph = await survey(one.stage)
+        forwards = [await one.plan(graph, index) for index in range(12)]
+    stored = ToolGraph.model_validate_json(graph.model_dump_json())
+    async with Workshop.open(recipe_for("clinic")) as other:
+        assert [await other.plan(stored, i) for i in reversed(range(12))] == forwards[::-1]
+    async with Workshop.open(recipe_for("clinic").but(seed=1)) as reseeded:
+        assert (await reseeded.plan(graph, 0)).task.id != forwards[0].task.id
+
+
+async def test_wording_may_neither_leave_out_nor_give_away():
+    async with Workshop.open(recipe_for("retail")) as workshop:
+        graph = await survey(workshop.stage)
+        tasks = [(await workshop.plan(graph, index)).task for index in range(30)]
+    task = next(t for t in tasks if t and t.calls[0].name == "find_user_id_by_email")
+    request, text, tools = task.requests()[0], task.turns[0].user, workshop.stage.tools
+    email = task.calls[0].arguments["email"]
+    hidden = next(
+        c.arguments["user_id"] for t in [task] for c in t.calls if "user_id" in c.arguments
+    )
+    assert faults(task, request, text, tools) == []
+    assert faults(task, request, text.replace(email, ""), tools) == [f'It must include "{email}".']
+    assert hidden in " ".join(faults(task, request, f"{text} I am {hidden}.", tools))
+    assert "get_user_details" in faults(task, request, f"{text} Use get_user_details.", tools)[0]
+
+
+def test_a_small_environment_ends_with_what_it_has(tmp_path):
+    (tmp_path / "lamp.py").write_text(
+        "class Lamp:\n"
+        "    def __init__(self): self.lit = False\n"
+        "    def switch_on(self): self.lit = True\n"
+    )
+    recipe = {"environment": {"kind": "python", "target": f"{tmp_path}/lamp.py:Lamp"}}
+    manifest = turnsmith.run(recipe, out=tmp_path / "out")
+    assert (manifest.ended, manifest.funnel.planned, manifest.funnel.accepted) == (
+        "exhausted",
+        1,
+        1,
+    )
+
+
+ORDER = Part("order #W1", "order")
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "parts", "expected"),
+    [
+        (
+            "cancel",
+            "Cancels a pending order that has not shipped.",
+            {"order_id": ORDER},
+            "cancel order #W1",
+        ),
+        ("ship_order", "", {"order_id": ORDER}, "ship order #W1"),
+        (
+            "set_priority",
+            "Set an order's priority, from 1 to 5.",
+            {"order_id": ORDER, "priority": Part("2", value=2)},
+            "set the priority of order #W1 to 2",
+        ),
+        (
+            "pay",
+            "Pay an order by card, cash or cheque.",
+            {"order_id": ORDER, "method": Part("cash", value="cash")},
+            "pay order #W1 by cash",
+        ),
+        (
+            "transfer",
+            "Moves money from one account to another.",
+            {"source": Part("A", "account"), "target": Part("B", "account"), "amount": Part("5")},
+            "move 5 from A to B",
+        ),
+    ],
+)
+def test_a_description_becomes_a_request(name, description, parts, expected):
+    assert clause(headline(name, description, reads=False), parts) == expected
