@@ -1,0 +1,87 @@
+"""An endpoint, a small bank with its tasks and recipes, and a reader of datasets."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+from tests.mock_llm import serving
+
+CLASSES = Path(__file__).parent / "classes"
+
+
+@pytest.fixture
+def endpoint():
+    """`endpoint(*flags, reply=None)` serves the mock model until the test ends."""
+    with ExitStack() as stack:
+        yield lambda *flags, reply=None: stack.enter_context(serving(*flags, reply=reply))
+
+
+class BankFiles:
+    """Writes the files of a run on `classes/bank.py`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def task(self, *amounts):
+        """A task with one turn for each amount, which moves it from a1 to a2."""
+        turns = [
+            {"user": f"Move {amount} from a1 to a2.", "calls": [self.transfer(amount)], "say": []}
+            for amount in amounts
+        ]
+        return {"id": "t" + "-".join(map(str, amounts)), "turns": turns}
+
+    def transfer(self, amount):
+        return {"name": "transfer", "arguments": {"source": "a1", "target": "a2", "amount": amount}}
+
+    def lines(self, name, records):
+        path = self.folder / name
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        return path
+
+    def script(self, tasks):
+        """The flags that make an endpoint's agent do as these tasks say."""
+        turns = [turn for task in tasks for turn in task["turns"]]
+        entries = [{"user": turn["user"], "calls": turn["calls"]} for turn in turns]
+        return "--script", self.lines("script.jsonl", entries)
+
+    def model(self, endpoint, **settings):
+        return {"model": "openai/mock", "api_base": endpoint.url} | settings
+
+    def recipe(self, tasks, *, cls="Bank", environment=None, **keys):
+        """The path of a recipe for these tasks, or for this many planned ones."""
+        planned = isinstance(tasks, int)
+        target = {"kind": "python", "target": f"{CLASSES}/bank.py:{cls}"}
+        recipe = {
+            "environment": target | (environment or {}),
+            "tasks": {"count": tasks}
+            if planned
+            else {"file": self.lines("tasks.jsonl", tasks).name},
+        }
+        path = self.folder / "recipe.yaml"
+        path.write_text(yaml.safe_dump(recipe | keys, sort_keys=False))
+        return path
+
+
+@pytest.fixture
+def bank(tmp_path):
+    return BankFiles(tmp_path)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def rows():
+    """`rows(folder, config="trajectories")` reads every Parquet file of that config."""
+
+    def read(folder, config="trajectories"):
+        paths = sorted(Path(folder, config).glob("*.parquet"))
+        return [row for path in paths for row in pq.read_table(path).to_pylist()]
+
+    return read
