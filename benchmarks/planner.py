@@ -2,8 +2,8 @@
 
     python benchmarks/planner.py RECIPE [TASKS]
 
-The planner passing its own tasks proves little. So each accepted row is also played by an agent that
-does nothing, and again with each of its writes left out, and the verifier judges those too.
+The planner passing its own tasks proves little. So each accepted row is also played by an agent
+that does nothing, and again with each of its writes left out, and the verifier judges those too.
 """
 
 import asyncio

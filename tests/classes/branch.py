@@ -17,7 +17,7 @@ class Branch:
         checking = [n for n, a in self.accounts.items() if a["kind"] == "checking"]
         self.cards = [
             {"last4": c, "account": n, "frozen": c == "7730", "daily_limit": 500}
-            for c, n in zip(["4821", "7730", "1956", "6004"], checking)
+            for c, n in zip(["4821", "7730", "1956", "6004"], checking, strict=False)
         ]
         self.payees = {
             "City Water": "88001234",

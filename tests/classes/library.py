@@ -23,7 +23,7 @@ class Library:
         names = ["Ada Moss", "Ben Okoro", "Cleo Park", "Dev Rao", "Elin Berg"]
         self.members = {
             f"M{i}": {"name": n, "fines": f}
-            for i, (n, f) in enumerate(zip(names, [0, 2.5, 0, 12.0, 0]), 1)
+            for i, (n, f) in enumerate(zip(names, [0, 2.5, 0, 12.0, 0], strict=False), 1)
         }
         self.loans = {
             f"L{i}": {"member_id": m, "book_id": b, "due": d, "renewals": 0, "returned": False}

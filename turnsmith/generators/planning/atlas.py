@@ -64,7 +64,7 @@ class Atlas:
     def near(
         self, column: Column, anchors: Sequence[Sequence[Cell]], avoid: Collection[str]
     ) -> list[Cell]:
-        """The column's cells that lie closest to the most anchors. An anchor is a value's places."""
+        """The column's cells closest to the most anchors. An anchor is one value's places."""
         depth = next((i + 1 for i, part in enumerate(column) if part in (EACH, KEY)), 0)
         table, scores, found = column[: depth - 1], dict[Location, int](), dict[Location, Cell]()
         for places in anchors if depth else ():

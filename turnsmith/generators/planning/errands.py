@@ -55,7 +55,7 @@ class Errands:
         return [move for move in self.story.moves if move.call and move.call.goal]
 
     def _next_tools(self, goals: list[Move]) -> dict[str, float]:
-        """Tools that could concern the same things, and most of all those that the last one feeds."""
+        """Tools that could concern the same things, above all those that the last one feeds."""
         done, nodes = [move.name for move in self.story.moves], self.graph.nodes
         if not self.focus or nodes[goals[-1].name].effect == "action":
             return {}
@@ -87,7 +87,7 @@ class Errands:
     async def _sensible(
         self, tool: str, arguments: dict[str, Json], *, needed: bool
     ) -> Story | None:
-        """The story after the call, if it works, is the user's to ask, and spoils no earlier one."""
+        """The story after the call, if it works, is the user's to ask, and spoils no other."""
         after, node = await self.story.after(tool, arguments), self.graph.nodes[tool]
         move = after.last
         if move.result.error or move.result.wrote != (node.effect == "write"):

@@ -20,7 +20,7 @@ LONGEST_LIST = 5
 @dataclass(frozen=True)
 class Question:
     kind: Literal["nothing", "value", "fields", "entry", "list", "count"] = "nothing"
-    """The whole result; fields of it; fields of one entry in it; a field of each entry; their number."""
+    """The whole result, fields of it, fields of one entry, a field of each, or their number."""
     facts: tuple[tuple[str, Fact], ...] = ()
     """Each answer with its topic."""
     noun: str = ""

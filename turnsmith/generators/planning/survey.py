@@ -1,4 +1,4 @@
-"""Builds the tool graph by probing forks of the environment. The environment itself never changes."""
+"""Builds the tool graph by probing forks of the environment, which itself never changes."""
 
 from collections.abc import Iterator
 from contextlib import AsyncExitStack
