@@ -144,6 +144,14 @@ async def test_wording_may_neither_leave_out_nor_give_away():
     assert "get_user_details" in faults(task, request, f"{text} Use get_user_details.", tools)[0]
 
 
+async def test_the_user_says_who_they_are_before_even_a_general_question():
+    async with Workshop.open(recipe_for("retail")) as workshop:
+        tasks = [(await workshop.plan(graph_of("retail"), index)).task for index in range(40)]
+    openings = [task.turns[0].calls for task in tasks if task]
+    assert any(calls[-1].name == "get_product_details" for calls in openings)
+    assert all(calls[0].name.startswith("find_user_id") for calls in openings)
+
+
 def test_a_small_environment_ends_with_what_it_has(tmp_path):
     (tmp_path / "lamp.py").write_text(
         "class Lamp:\n"

@@ -165,12 +165,18 @@ class Errands:
         return True
 
     async def _open(self, lookups: Lookups, draw: Draw) -> bool:
-        """Make the call that a rule wants first, for the person whom the errand concerns."""
-        story = lookups.story
+        """Make the call that a rule wants first, for the person whom the errand concerns.
+
+        People say who they are at once, whatever they come for, since a policy may insist on it.
+        """
+        story, identify = lookups.story, ruled(self.story.stage, "own_records", "identify")
         for rule in story.stage.environment.rules:
-            if rule.check != "call_first" or draw.tool.name not in getattr(rule, "before"):  # noqa: B009
+            options = rule.model_extra or {}
+            if rule.check != "call_first":
                 continue
-            first = [n for n in getattr(rule, "first") if not self.graph.nodes[n].unreachable]  # noqa: B009
+            if draw.tool.name not in options["before"] and identify.isdisjoint(options["first"]):
+                continue
+            first = [name for name in options["first"] if not self.graph.nodes[name].unreachable]
             if not first or any(move.name in first for move in story.moves):
                 continue
             name = story.rng.choice(first)
