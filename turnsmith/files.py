@@ -105,16 +105,33 @@ def _check_size(value: Json, place: str, most: float = float("inf")) -> None:
 _NESTS = (dict, list)
 
 
+_MEANT = {
+    "bool": re.compile(r"(?i)(true|false)$"),
+    "int": re.compile(r"[-+]?(0|[1-9][0-9_]*)$"),
+    "float": re.compile(r"[-+]?([0-9][0-9_]*\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$|[-+]?\.inf$"),
+}
+_JSON_TAGS = ("null", "bool", "int", "float", "str", "seq", "map")
+
+
 class _Loader(yaml.SafeLoader):
-    """YAML as people mean it: `no` and dates stay text, and a repeated key is an error."""
+    """YAML as people mean it.
+
+    `no`, `10:30`, `02134` and dates stay text. A repeated key is an error, and so is a tag for
+    something that JSON cannot hold.
+    """
 
     yaml_implicit_resolvers = {
         first: [
-            (tag, re.compile(r"(?i)^(true|false)$") if tag.endswith(":bool") else pattern)
+            (tag, _MEANT.get(tag.rpartition(":")[2], pattern))
             for tag, pattern in resolvers
             if not tag.endswith((":timestamp", ":value"))
         ]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+    yaml_constructors = {
+        tag: construct
+        for tag, construct in yaml.SafeLoader.yaml_constructors.items()
+        if tag is None or tag.rpartition(":")[2] in _JSON_TAGS
     }
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -129,13 +146,14 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path) -> Json:
+    text = read_text(path, MAX_YAML_BYTES)
     try:
-        value = yaml.load(read_text(path, MAX_YAML_BYTES), _Loader)
+        value = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         cure = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
         raise InputError(f"{path}{line}: not valid YAML ({error.problem}).{cure}") from None
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError, LookupError) as error:  # the last two: `!!int x`
         raise InputError(f"{path}: not valid YAML ({str(error).splitlines()[0]}).") from None
     except RecursionError:
         raise InputError(f"{path}: {_TOO_DEEP}") from None

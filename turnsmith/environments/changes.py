@@ -40,7 +40,8 @@ def _list_differences(
 ) -> Iterator[Change]:
     """Index by index while the old elements stand in their places, else by membership."""
     moved = [i for i, item in enumerate(old[: len(new)]) if item is not new[i] and item != new[i]]
-    if len(new) >= len(old) and not any(old[i] in new for i in moved):
+    arrivals = [new[i] for i in moved] + new[len(old) :]
+    if len(new) >= len(old) and not any(old[i] in arrivals for i in moved):
         for index in moved:
             yield from differences(old[index], new[index], volatile, (*at, index))
         added, removed = new[len(old) :], list[Json]()

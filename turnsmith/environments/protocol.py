@@ -54,7 +54,7 @@ class Environment(Closeable):
 
     @abstractmethod
     async def start(self, *, date: datetime.date, seed: int = 0, state: Json = None) -> Session:
-        """A new session with that day and random seed, from the given state or the environment's own.
+        """A new session with that day and seed, from the given state or the environment's own.
 
         A kind that needs exclusive use of something waits here until it is free.
         """

@@ -84,7 +84,7 @@ def verb_kind(tool: str) -> VerbKind | None:
 
 
 def sounds_like_action(tool: str) -> bool:
-    """Whether the name starts with a verb of doing. `order_status` and its like start with nouns."""
+    """Whether the name starts with a verb of doing. `order_status` starts with a noun."""
     first, *rest = words(tool) or ("",)
     asks = bool(rest) and rest[-1] in ("status", "history", "details", "info", "count", "total")
     return _KINDS.get(first, "look up") != "look up" and not (asks and len(rest) == 1)

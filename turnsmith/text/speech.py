@@ -3,13 +3,15 @@
 import re
 
 _YES = re.compile(
-    r"(?i)\b(yes|yeah|yep|yup|sure|ok|okay|confirm(ed)?|correct|proceed|go ahead|go for it|do it"
-    r"|please (do|cancel|change|process|update|use|make|return|send)|agreed?|approved?|absolutely|that's right|sounds good|that works|let's do)\b"
+    r"(?i)\b(yes|yeah|yep|yup|(?<!you )(?<!make )sure|confirm(ed)?|proceed|go ahead|go for it"
+    r"|(ok|okay|correct)(?!\?)|do it|please (do(?! not)|cancel|change|process|update|use|return"
+    r"|send|make(?! sure))|agreed?|approved?|absolutely(?! not)|that's right|sounds good"
+    r"|that works|let's do)\b"
 )
 _NO = re.compile(
     r"(?i)^\W*(no|nope|wait|stop|hold on)\b(?! problem| worries)|\bnot (sure|ok|okay|correct|yet)\b"
-    r"|\b(don't|do not|cannot|can't|won't) (proceed|confirm|go ahead|do (it|that)|agree|approve)"
-    r"|\b(before (i|you)|can you|could you) (confirm|proceed)"
+    r"|(n't|\bnot|\bcannot) (want to )?(proceed|confirm|go ahead|do (it|that)|agree|approve)"
+    r"|\b(before (i|you)|can you|could you) (confirm|proceed)|\bnever ?mind\b"
 )
 _OFFER = re.compile(
     r"(?i)[^.?!\n]*\b(any(thing)? (else|other|more|further)|what else|something else|further)\b"

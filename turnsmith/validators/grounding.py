@@ -62,7 +62,7 @@ def passed_by_idling(task: Task) -> bool:
     ends = [task.turns[request[-1]] for request in task.requests()]
     facts = [fact for turn in task.turns for fact in turn.say]
     return not (
-        any(turn.changes for turn in ends)
+        (any(turn.changes for turn in ends) and any(call.writes for call in task.calls))
         or any(call.required for call in task.calls)
         or any(turn.say and any(c.goal and not c.fails for c in turn.calls) for turn in task.turns)
         or not all(mentions(IDLE_CLAIM, fact) for fact in facts)
@@ -96,7 +96,9 @@ def _with_goals(task: Task, steps: Sequence[Step]) -> Task:
     turns, number = list(task.turns), 0
     for request in task.requests():
         before = turns[request.start - 1].changes if request.start else ()
-        traced = turns[request[-1]].changes != before or any(turns[i].say for i in request)
+        writes = any(call.writes for i in request for call in turns[i].calls)  # events change too
+        changed = writes and turns[request[-1]].changes != before
+        traced = changed or any(turns[i].say for i in request)
         for index in request:
             calls = []
             for call in turns[index].calls:

@@ -8,6 +8,8 @@ from turnsmith.schemas.base import dotted, leaves, parsed, value_at
 from turnsmith.text.mentions import is_identifier, mentions
 from turnsmith.validators.transcript import Step, Transcript
 
+_ERROR = re.compile(r"(?i)(?<!no )(?<!without )(error|exception|fail|invalid)")
+
 
 def well_formed(transcript: Transcript) -> str | None:
     """Every call has one result, straight after it, and every result has its call."""
@@ -55,23 +57,32 @@ def _equivalent(step: Step, claim: str, transcript: Transcript) -> bool:
     if not transcript.foreign:
         return False
     if step.result.error:
-        return re.search(r"(?i)error|exception|fail|invalid", claim[:200]) is not None
+        return _reports_error(claim) or step.result.text == f"Error: {claim}"
     try:
         return json.loads(claim) in (step.result.text, json.loads(step.result.text))
-    except ValueError:
+    except (ValueError, RecursionError):
         return claim == json.dumps(step.result.text)
+
+
+def _reports_error(claim: str) -> bool:
+    """Neither `{"error": null}` nor "no errors" does."""
+    if isinstance(value := parsed(claim), dict):
+        return any(item and _ERROR.search(f"{key} {item}"[:200]) for key, item in value.items())
+    return _ERROR.search(claim[:200]) is not None
 
 
 def grounded(transcript: Transcript) -> str | None:
     """No identifier in a call comes from nowhere, even if the guess was right."""
     gold = [call for span in transcript.spans for turn in span.turns for call in turn.calls]
     sourced = [(s.kind, value_at(c.arguments, s.argument)) for c in gold for s in c.sources]
-    looked_up = {value for kind, value in sourced if kind == "result"}
+    looked_up = {value for kind, value in sourced if kind == "result"} - {None}
     trusted = {value for kind, value in sourced if kind in ("derived", "authored", "constant")}
     for step in transcript.steps:
         seen = [m.content for m in transcript.messages[: step.at] if m.role != "assistant"]
         for place, value in leaves(step.arguments):
-            if value in trusted or not (is_identifier(value) or value in looked_up):
+            if isinstance(value, bool) or value in trusted:
+                continue
+            if not (is_identifier(value) or value in looked_up):
                 continue
             if any(mentions(text, value) for text in seen):
                 continue

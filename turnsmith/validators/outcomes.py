@@ -1,18 +1,18 @@
 """Checks that each request got what it asked for, by whatever route."""
 
 import json
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
-from turnsmith.schemas.base import Json, dotted, leaves, value_at
+from turnsmith.schemas.base import dotted, leaves
 from turnsmith.schemas.tasks import Call, Fact, Turn
 from turnsmith.schemas.tools import Change
-from turnsmith.text.mentions import is_identifier, mentions, normalised
-from turnsmith.text.names import names_an_id, stems
-from turnsmith.validators.transcript import Step, Transcript
-
-Same = Callable[[Json, Json], bool]
+from turnsmith.text.mentions import asserts, is_identifier, mentions
+from turnsmith.text.names import sounds_like_action
+from turnsmith.validators.likeness import Likeness, Same, unmatched
+from turnsmith.validators.renaming import Renaming
+from turnsmith.validators.transcript import Span, Step, Transcript
 
 
 def expected_state(transcript: Transcript) -> str | None:
@@ -20,19 +20,30 @@ def expected_state(transcript: Transcript) -> str | None:
     turns: list[Turn] = []
     for span in transcript.spans:
         turns += span.turns
-        expected, actual = turns[-1].changes, span.changes
-        if expected == actual:
+        if turns[-1].changes == span.changes:
             continue
-        same = _comparison(turns)
-        if not (problem := _first_difference(expected, actual, same)):
-            continue
-        # The same writes in another order may deal the new ids out differently.
-        gold = [call for turn in turns for call in turn.calls if call.writes]
-        made = [s for s in transcript.steps if s.result.wrote and s.at < span.stop]
-        left = _unmatched(gold, made, partial(_same_call, transcript=transcript, same=same))
-        if any(left) or _first_difference(_anonymous(expected), _anonymous(actual), same):
+        problem = _first_difference(turns[-1].changes, span.changes, Likeness.of(turns))
+        if problem and not _only_reordered(transcript, turns, span):
             return problem
     return None
+
+
+def _only_reordered(transcript: Transcript, turns: Sequence[Turn], span: Span) -> bool:
+    """Whether the task's own writes were made, and only new ids and the order of lists differ."""
+    same = Likeness.of(turns)
+    alike, expected = replace(same, ordered=False), turns[-1].changes
+    renaming = Renaming.between(expected, span.changes, alike)
+    made, shown = list[Step](), set[str]()
+    for step in transcript.steps:
+        if step.result.wrote and step.at < span.stop:
+            # An id that no write has shown yet is the agent's own choice, and stays as it is.
+            dealt = Renaming({key: new for key, new in renaming.names.items() if key[1] in shown})
+            made.append(replace(step, arguments=dealt.value(step.arguments)))
+            shown |= {old for _, old in renaming.names if mentions(step.result.text, old)}
+    gold = [call for turn in turns for call in turn.calls if call.writes]
+    if any(unmatched(gold, made, partial(_same_call, transcript=transcript, same=same))):
+        return False
+    return not _first_difference(expected, [*map(renaming.change, span.changes)], alike)
 
 
 def reported_facts(transcript: Transcript) -> str | None:
@@ -42,7 +53,7 @@ def reported_facts(transcript: Transcript) -> str | None:
         steps = [step for step in transcript.steps if step.at < span.stop and not step.result.error]
         for turn in span.turns:
             for fact in turn.say:
-                if not mentions(said, fact):
+                if not asserts(said, fact):
                     return f"the agent never said {fact!r}"
                 goals = [call for call in turn.calls if call.goal and not call.fails]
                 if goals and not any(_shows(s, call, fact) for s in steps for call in goals):
@@ -51,14 +62,19 @@ def reported_facts(transcript: Transcript) -> str | None:
 
 
 def required_calls(transcript: Transcript) -> str | None:
-    """Each call that leaves no other trace was made."""
+    """Each call that leaves no other trace was made. If some are actions, no others were taken."""
     for span in transcript.spans:
         steps = [step for step in transcript.steps if span.start <= step.at < span.stop]
-        wanted = [call for turn in span.turns for call in turn.calls if call.required]
-        same = _comparison(span.turns)
-        for call in wanted:
-            if not any(_same_call(call, step, transcript, same) for step in steps):
-                return f"{call.name} was not called with {json.dumps(call.arguments)[:200]}"
+        gold = [call for turn in span.turns for call in turn.calls]
+        match = partial(_same_call, transcript=transcript, same=Likeness.of(span.turns))
+        wanted = [call for call in gold if call.required]
+        missing = [call for call in wanted if not any(match(call, step) for step in steps)]
+        actions = [call for call in wanted if sounds_like_action(call.name) and not call.fails]
+        for call in missing or unmatched(actions, steps, match)[0]:
+            return f"{call.name} was not called with {json.dumps(call.arguments)[:200]}"
+        for step in unmatched(gold, steps, match)[1] if actions else ():
+            if sounds_like_action(step.name) and not step.result.error and not step.result.wrote:
+                return f"nobody asked for {step.name} with {json.dumps(step.arguments)[:200]}"
     return None
 
 
@@ -72,39 +88,6 @@ def _shows(step: Step, gold: Call, fact: Fact) -> bool:
     return all(mentions(text, value) for value in (fact, *about))
 
 
-def _comparison(turns: Sequence[Turn]) -> Same:
-    """Equality of an expected value and an actual one, lenient only about wording."""
-    authored = [
-        str(value_at(call.arguments, source.argument))
-        for turn in turns
-        for call in turn.calls
-        for source in call.sources
-        if source.kind == "authored"
-    ]
-    topic = _content_words(" ".join([*authored, *(turn.user for turn in turns)]))
-
-    def same(expected: Json, actual: Json) -> bool:
-        if isinstance(expected, dict) and isinstance(actual, dict):
-            keys = expected.keys() == actual.keys()
-            return keys and all(same(value, actual[key]) for key, value in expected.items())
-        if isinstance(expected, list) and isinstance(actual, list):
-            return len(expected) == len(actual) and all(map(same, expected, actual))
-        if isinstance(expected, str) and isinstance(actual, str) and expected != actual:
-            if any(text and text in expected for text in authored):
-                return bool(topic & _content_words(actual))
-            tidy = [normalised(text).rstrip(".") for text in (expected, actual)]
-            return expected.count(" ") > 1 and tidy[0] == tidy[1]
-        if {type(expected), type(actual)} in ({float}, {float, int}):
-            return math.isclose(expected, actual, rel_tol=1e-12, abs_tol=1e-9)
-        return bool(expected == actual) and isinstance(expected, bool) == isinstance(actual, bool)
-
-    return same
-
-
-def _content_words(text: str) -> set[str]:
-    return {word[:5] for word in stems(text) if len(word) > 3 or not word.isascii()}
-
-
 def _same_call(call: Call, step: Step, transcript: Transcript, same: Same) -> bool:
     if call.name != step.name or call.fails not in (None, step.result.error):
         return False
@@ -114,22 +97,10 @@ def _same_call(call: Call, step: Step, transcript: Transcript, same: Same) -> bo
     return same(defaults | call.arguments, defaults | step.arguments)
 
 
-def _unmatched(
-    expected: Sequence[Json], actual: Sequence[Json], match: Same
-) -> tuple[list[Json], list[Json]]:
-    missing, extra = [], list(actual)
-    for item in expected:
-        if (at := next((i for i, other in enumerate(extra) if match(item, other)), None)) is None:
-            missing.append(item)
-        else:
-            del extra[at]
-    return missing, extra
-
-
 def _first_difference(
     expected: Sequence[Change], actual: Sequence[Change], same: Same
 ) -> str | None:
-    missing, extra = _unmatched(
+    missing, extra = unmatched(
         expected, actual, lambda a, b: (a.op, a.path) == (b.op, b.path) and same(a.value, b.value)
     )
     for change in missing:
@@ -143,24 +114,3 @@ def _first_difference(
             op, path, value = changes[0].op, dotted(changes[0].path), json.dumps(changes[0].value)
             return f"{kind} change: {op} {path}" + ("" if value == "null" else f" = {value[:200]}")
     return None
-
-
-def _anonymous(changes: Sequence[Change]) -> list[Change]:
-    """The changes with each new record's own id blanked wherever it stands."""
-    new = set()
-    for change in changes:
-        if change.op == "add" and isinstance(change.value, dict):
-            own = next((value for key, value in change.value.items() if names_an_id(key)), None)
-            new.add(str(own if change.path[-1] == -1 else change.path[-1]))
-
-    def blank(value: Json, key: str = "id") -> Json:
-        if isinstance(value, dict):
-            return {name: blank(item, name) for name, item in value.items()}
-        if isinstance(value, list):
-            return [blank(item, key) for item in value]
-        return "" if str(value) in new and (isinstance(value, str) or names_an_id(key)) else value
-
-    return [
-        c.but(path=tuple(blank(list(c.path))), value=blank(c.value) if c.op == "add" else c.value)
-        for c in changes
-    ]

@@ -7,9 +7,9 @@ from turnsmith.environments import Stage
 from turnsmith.errors import EnvironmentFault, InputError, suggestion
 from turnsmith.schemas.tools import Check
 from turnsmith.schemas.trajectories import PLANNER, Blame, Ending, Trajectory, Verdict
-from turnsmith.text.speech import asks
+from turnsmith.text.speech import asks, consents
 from turnsmith.validators import integrity, outcomes, rules
-from turnsmith.validators.transcript import Transcript, replay
+from turnsmith.validators.transcript import Span, Transcript, replay
 
 ALWAYS: dict[str, Callable[[Transcript], str | None]] = {
     "format": integrity.well_formed,
@@ -94,10 +94,15 @@ def _left_waiting(transcript: Transcript) -> bool:
     """Whether the user ended a request while the agent, which had not acted, waited for a reply."""
     for span in transcript.spans:
         acted = any(s.result.wrote and span.start <= s.at < span.stop for s in transcript.steps)
-        words = [m for m in transcript.messages[span.start : span.stop] if m.content]
-        if words and not acted and (words[-1].role == "user" or asks(words[-1].content)):
+        said = transcript.said("assistant", span.start, span.stop)
+        if not acted and (not said or asks(said[-1]) or _ends_on_a_yes(transcript, span)):
             return True
     return False
+
+
+def _ends_on_a_yes(transcript: Transcript, span: Span) -> bool:
+    last = transcript.messages[span.stop - 1]
+    return last.role == "user" and consents(last.content)
 
 
 def validate_checks(checks: Sequence[Check], stage: Stage, place: str) -> None:

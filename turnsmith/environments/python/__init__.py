@@ -8,9 +8,9 @@ import datetime
 import json
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from turnsmith.environments.protocol import Environment, Session
 from turnsmith.environments.python.pool import HostPool
@@ -23,7 +23,7 @@ from turnsmith.schemas.tools import Change, Result
 
 class PythonSettings(Record):
     kind: Literal["python"] = "python"
-    target: str | list[str]
+    target: str | Annotated[list[str], Field(min_length=1)]
     """`file.py:Class` or `module:Class`, or a list of them."""
     state: str | None = None
     """A JSON or YAML file, passed to the `setup` method. With none, its keys become attributes."""

@@ -1,4 +1,4 @@
-"""The process in which a user's class runs. It answers one request at a time, until its pipe ends."""
+"""The process in which a user's class runs. It answers requests in turn, until its pipe ends."""
 
 import asyncio
 import datetime

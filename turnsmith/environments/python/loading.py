@@ -4,6 +4,8 @@ import copy
 import importlib
 import importlib.util
 import inspect
+import itertools
+import random
 import sys
 import traceback
 from collections import deque
@@ -15,6 +17,8 @@ from turnsmith.errors import InputError, suggestion
 from turnsmith.files import validated
 from turnsmith.schemas.base import Json
 from turnsmith.schemas.tools import Check
+
+STATEFUL = (dict, list, set, deque, itertools.count, random.Random)
 
 
 def find_class(target: str, folder: Path) -> type:
@@ -107,7 +111,7 @@ def _build(kind: type, setup: str | None, state: Json) -> object:
     if hasattr(instance, "__dict__"):
         for name in dir(kind):  # a container in the class body would be shared by all episodes
             value = inspect.getattr_static(kind, name)
-            if isinstance(value, dict | list | set | deque) and not name.startswith("__"):
+            if isinstance(value, STATEFUL) and not name.startswith("__"):
                 vars(instance).setdefault(name, copy.deepcopy(value))
     if setup and (method := getattr(instance, setup, None)):
         if state is None and not _needs_argument(method):

@@ -21,6 +21,10 @@ class SharedDict(dict[Any, Any]):
     number: int
     owner: "SharedData"
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        """`type(value)(...)`, as in `dataclasses.asdict`, makes a plain container."""
+        return dict(*args, **kwargs)
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         """A tool's own copy or pickle is a plain container."""
         return dict, (), None, None, iter(self.items())
@@ -30,6 +34,9 @@ class SharedList(list[Any]):
     __slots__ = ("number", "owner")
     number: int
     owner: "SharedData"
+
+    def __new__(cls, *args: Any) -> Any:
+        return list(*args)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return list, (), None, iter(self)
@@ -85,7 +92,7 @@ class SharedData:
             return value
         if (number := self.numbers.get(id(value))) is None:
             number = self.numbers[id(value)] = len(self.nodes)
-            node = SharedDict() if type(value) is dict else SharedList()
+            node = dict.__new__(SharedDict) if type(value) is dict else list.__new__(SharedList)
             node.number, node.owner = number, self
             self.nodes.append(node)
             self.originals.append(value)

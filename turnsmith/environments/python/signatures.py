@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import types
 import typing
 from typing import Any
 
@@ -114,20 +115,23 @@ def _schema(hint: Any) -> tuple[TypeAdapter[Any] | None, dict[str, Json]]:
     return adapter, _inlined(schema, schema.get("$defs", {}), ())
 
 
-def _portable(hint: Any) -> Any:
+def _portable(hint: Any, above: tuple[Any, ...] = ()) -> Any:
     """The hint with `typing.TypedDict`s remade, since pydantic refuses them before Python 3.12."""
+    if hint in above:
+        return dict
     if typing.is_typeddict(hint):
-        fields = {
-            name: _portable(part) if name in hint.__required_keys__ else typing.NotRequired[part]
-            for name, part in typing.get_type_hints(hint).items()
-        }
+        hints = typing.get_type_hints(hint, include_extras=True)
+        fields = {name: _portable(part, (*above, hint)) for name, part in hints.items()}
+        for name in hint.__optional_keys__:
+            fields[name] = typing.NotRequired[fields[name]]
         return typing_extensions.TypedDict(hint.__name__, fields)  # type: ignore[operator]
     parts = typing.get_args(hint)
-    remade = tuple(map(_portable, parts))
+    remade = tuple(_portable(part, above) for part in parts)
     if remade == parts:
         return hint
-    origin = typing.get_origin(hint)
-    return origin[remade] if origin in (list, dict, tuple) else typing.Union[remade]  # noqa: UP007
+    origin: Any = typing.get_origin(hint)
+    origin = typing.Union if origin is types.UnionType else origin
+    return origin[remade if len(remade) > 1 else remade[0]]
 
 
 def _inlined(schema: Json, definitions: dict[str, Json], above: tuple[str, ...]) -> Json:

@@ -9,6 +9,7 @@ import io
 import math
 import pathlib
 import pickle
+import sqlite3
 import uuid
 from abc import ABC, abstractmethod
 from collections import deque
@@ -180,6 +181,8 @@ def _plain_object(value: Any, stale: Collection[int] | None, above: tuple[int, .
         return value.decode(errors="replace")
     if isinstance(value, str | uuid.UUID | pathlib.PurePath | datetime.timedelta):
         return str(value)
+    if isinstance(value, sqlite3.Connection):
+        return plain(_tables(value))
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if inspect.isroutine(value) or inspect.isclass(value) or inspect.ismodule(value):
@@ -188,3 +191,15 @@ def _plain_object(value: Any, stale: Collection[int] | None, above: tuple[int, .
         return None
     fields = attributes(value)
     return plain(fields, stale, above) if fields or dataclasses.is_dataclass(value) else None
+
+
+def _tables(connection: sqlite3.Connection) -> dict[str, list[dict[str, Any]]]:
+    cursor = connection.cursor()
+    cursor.row_factory = None
+    listing = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
+    tables = {}
+    for (name,) in cursor.execute(listing).fetchall():
+        cursor.execute('SELECT * FROM "{}"'.format(name.replace('"', '""')))
+        columns = [column[0] for column in cursor.description]
+        tables[name] = [dict(zip(columns, row, strict=True)) for row in cursor]
+    return tables

@@ -196,7 +196,8 @@ class Retail:
     def modify_pending_order_items(
         self, order_id: str, item_ids: list[str], new_item_ids: list[str], payment_method_id: str
     ) -> Record:
-        """Swap items in a pending order for new items, settling the difference with a payment method.
+        """Swap items in a pending order for new items, settling the difference with a payment
+        method.
 
         This works once per order, and the order cannot be cancelled afterwards, so make every
         swap in one call.
@@ -267,7 +268,8 @@ class Retail:
     def exchange_delivered_order_items(
         self, order_id: str, item_ids: list[str], new_item_ids: list[str], payment_method_id: str
     ) -> Record:
-        """Exchange items from a delivered order for new items, settling the difference with a payment method.
+        """Exchange items from a delivered order for new items, settling the difference with a
+        payment method.
 
         An order allows one exchange or one return, so include every item in one call.
 

@@ -1,0 +1,165 @@
+"""The checks that every kind of environment must pass, with or without a test framework.
+
+async with open_stage(recipe) as stage:
+    assert await failures(stage, Specimen(read=..., write=..., refused=...)) == {}
+"""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from jsonschema import Draft202012Validator
+from jsonschema.exceptions import SchemaError
+
+from turnsmith.environments.changes import without
+from turnsmith.environments.scene import Scene, Stage
+from turnsmith.schemas.base import Json, parsed
+from turnsmith.schemas.messages import ToolCall
+
+Invocation = tuple[str, dict[str, Json]]
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """Three calls, each a tool's name and its arguments, to make from the starting state."""
+
+    read: Invocation
+    """Its result shows the effect of `write`. Best of all, it shows private state too."""
+    write: Invocation
+    refused: Invocation
+    """It fits its schema. Best of all, the tool refuses it only after starting to write."""
+
+
+class Nonconformity(AssertionError):
+    """An environment breaks the protocol."""
+
+
+def _require(condition: object, complaint: str) -> None:
+    if not condition:
+        raise Nonconformity(complaint)
+
+
+async def _outcome(scene: Scene, call: Invocation) -> Json:
+    """All that can be seen of a call: its result, and the state after it."""
+    result = await scene.call(*call)
+    value = without(parsed(result.text), scene.stage.environment.volatile)
+    return value, result.error, result.wrote, await scene.session.changes()
+
+
+async def _alone(stage: Stage, *calls: Invocation) -> list[Json]:
+    async with await stage.scene() as scene:
+        return [await _outcome(scene, call) for call in calls]
+
+
+async def tools_are_valid(stage: Stage, specimen: Specimen) -> None:
+    tools = stage.environment.tools
+    _require(tools, "there is no tool")
+    _require(len(tools) == len(stage.tools), "two tools share a name")
+    for tool in tools:
+        _require(re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name), f"bad name '{tool.name}'")
+        _require(tool.parameters.get("type") == "object", f"{tool.name} takes no object")
+        try:
+            Draft202012Validator.check_schema(tool.parameters)
+            Draft202012Validator.check_schema(tool.returns or {})
+        except SchemaError as error:
+            raise Nonconformity(f"{tool.name} has a bad schema: {error.message}") from None
+
+
+async def a_read_changes_nothing(stage: Stage, specimen: Specimen) -> None:
+    first, second = await _alone(stage, specimen.read, specimen.read)
+    value, error, wrote, changes = first
+    _require(not error, f"the read failed: {value}")
+    _require(not wrote and not changes, "the read is reported as a write")
+    _require(first == second, "the read gave another result the second time")
+
+
+async def a_write_is_reported(stage: Stage, specimen: Specimen) -> None:
+    before, written, after = await _alone(stage, specimen.read, specimen.write, specimen.read)
+    value, error, wrote, changes = written
+    _require(not error, f"the write failed: {value}")
+    _require(wrote, "the write's result does not say `wrote`")
+    _require(changes, "`changes()` is empty after the write")
+    _require(after[0] != before[0], "the read does not show the write")
+    _require(after[2:] == (False, changes), "a read after the write altered what is reported")
+
+
+async def a_bad_call_leaves_no_trace(stage: Stage, specimen: Specimen) -> None:
+    name, arguments = specimen.write
+    bad = [ToolCall(name=name, arguments="[1"), ToolCall(name="no such tool", arguments="{}")]
+    if arguments and stage.objection(name, "{}"):
+        bad.append(ToolCall(name=name, arguments="{}"))
+    expected = await _alone(stage, specimen.read, specimen.write, specimen.read)
+    async with await stage.scene() as scene:
+        results = [await scene.call(*specimen.refused), *[await scene.execute(c) for c in bad]]
+        for result in results:
+            _require(result.error and not result.wrote, f"not an error: {result.text[:100]}")
+        calls = specimen.read, specimen.write, specimen.read
+        found = [await _outcome(scene, call) for call in calls]
+    _require(found == expected, "a refused call left a change behind")
+
+
+async def the_same_start_gives_the_same_results(stage: Stage, specimen: Specimen) -> None:
+    calls = specimen.read, specimen.write, specimen.refused, specimen.read
+    _require(await _alone(stage, *calls) == await _alone(stage, *calls), "two runs differ")
+
+
+async def sessions_share_no_state(stage: Stage, specimen: Specimen) -> None:
+    """No session waits for another here, so a kind that needs exclusive use passes too."""
+
+    async def interleaved(calls: list[Invocation]) -> list[Json]:
+        outcomes = []
+        async with await stage.scene() as scene:
+            for call in calls:
+                await asyncio.sleep(0)
+                outcomes.append(await _outcome(scene, call))
+        return outcomes
+
+    read, write = specimen.read, specimen.write
+    scripts = [[read, read, read], [write, read, read], [read, write, read]]
+    expected = [await _alone(stage, *script) for script in scripts]
+    found = await asyncio.gather(*map(interleaved, scripts))
+    _require(found == expected, "a session saw what another did")
+
+
+async def a_fork_is_independent(stage: Stage, specimen: Specimen) -> None:
+    """A fork goes on exactly as its parent would have, which takes private state too."""
+    onward = specimen.read, specimen.write, specimen.read
+    _, *expected = await _alone(stage, specimen.write, *onward)
+    async with await stage.scene() as parent:
+        await parent.call(*specimen.write)
+        async with await parent.fork() as child:
+            found = [await _outcome(child, call) for call in onward]
+        _require(found == expected, "the fork does not go on as its parent would")
+        found = [await _outcome(parent, call) for call in onward]
+        _require(found == expected, "the fork changed its parent")
+
+
+async def closing_twice_is_harmless(stage: Stage, specimen: Specimen) -> None:
+    expected = await _alone(stage, specimen.read)
+    async with await stage.scene() as scene:
+        await scene.close()
+    _require(await _alone(stage, specimen.read) == expected, "closing harmed the next session")
+
+
+CHECKS: tuple[Callable[[Stage, Specimen], Awaitable[None]], ...] = (
+    tools_are_valid,
+    a_read_changes_nothing,
+    a_write_is_reported,
+    a_bad_call_leaves_no_trace,
+    the_same_start_gives_the_same_results,
+    sessions_share_no_state,
+    a_fork_is_independent,
+    closing_twice_is_harmless,
+)
+
+
+async def failures(stage: Stage, specimen: Specimen) -> dict[str, str]:
+    """What went wrong, by the name of each check that did not pass."""
+    found = {}
+    for check in CHECKS:
+        try:
+            await check(stage, specimen)
+        except Exception as error:
+            found[check.__name__] = f"{type(error).__name__}: {error}"
+    return found
