@@ -110,6 +110,10 @@ def graph(source: Annotated[Path, Argument(help="A recipe.")], report: Report = 
 
 
 def _write(path: Path | None, text: str) -> None:
-    if path:
+    if path is None:
+        return
+    try:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, "utf-8")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}). Correct --json.") from None

@@ -75,8 +75,7 @@ def closing(manifest: Manifest, out: str) -> None:
         )
     if usage.calls:
         cost = "an unknown price" if usage.dollars is None else f"${usage.dollars:.4f}"
-        print(
-            f"{usage.calls} model calls, {usage.prompt_tokens + usage.completion_tokens} tokens, {cost}"
-        )
+        tokens = usage.prompt_tokens + usage.completion_tokens
+        print(f"{usage.calls} model calls, {tokens} tokens, {cost}")
     configs = ", ".join(f"{config} ({rows} rows)" for config, rows in manifest.counts.items())
     print(f"Wrote {out}: {configs or 'no rows'}")

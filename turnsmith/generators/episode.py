@@ -43,8 +43,7 @@ class Episode(Closeable):
         for message in prefix:
             if message.role != "tool" and not self.ending:
                 await self._add(message)
-        if self.messages[-1].role == "assistant" and not self.ending:
-            await self._hear_user()
+        await self._settle()
         return self
 
     @property
@@ -60,10 +59,7 @@ class Episode(Closeable):
             for n, call in enumerate(message.tool_calls)
         )
         await self._add(message.but(tool_calls=calls))
-        if not calls:
-            await self._hear_user()
-        elif steps_taken(self.messages) >= self.scene.stage.recipe.limits.steps:
-            self.ending = self.ending or Ending.STEP_LIMIT
+        await self._settle()
         return self.messages[at + 1 :]
 
     async def play(self, agent: Agent) -> None:
@@ -86,6 +82,15 @@ class Episode(Closeable):
             self._abort(fault)
         else:
             self.messages += [message, *results]
+
+    async def _settle(self) -> None:
+        """Go on until the agent is next, or the episode is over."""
+        if self.ending:
+            return
+        if self.messages[-1].role == "assistant":
+            await self._hear_user()
+        elif steps_taken(self.messages) >= self.scene.stage.recipe.limits.steps:
+            self.ending = Ending.STEP_LIMIT
 
     async def _hear_user(self) -> None:
         try:

@@ -1,8 +1,8 @@
 """Every stage of the work as a plain method over records. Beam's transforms are thin wrappers."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 from turnsmith.environments import Stage, open_stage
 from turnsmith.errors import EnvironmentFault, InputError, ProviderFault
@@ -16,7 +16,7 @@ from turnsmith.models import Model, Tab
 from turnsmith.prompts import Prompts
 from turnsmith.schemas.recipe import Recipe
 from turnsmith.schemas.tasks import Task
-from turnsmith.schemas.trajectories import PLANNER, Ending, Role, Trajectory, Usage
+from turnsmith.schemas.trajectories import PLANNER, Role, Trajectory, Usage
 from turnsmith.validators.grounding import ground, validate_task
 from turnsmith.validators.verdicts import validate_checks, verify
 
@@ -33,7 +33,8 @@ class Workshop:
         self.models: dict[Role, Model] = {}
         for role, settings in self.recipe.models.cast().items():
             twin = next((m for m in self.models.values() if m.settings == settings), None)
-            self.models[role] = twin or Model(settings, self.prompts, workers=workers)
+            with _naming(role):
+                self.models[role] = twin or Model(settings, self.prompts, workers=workers)
         requests = sum(model.settings.concurrency for model in set(self.models.values())) // workers
         # More episodes than requests, so that a free slot always finds one waiting.
         self.width = requests * 5 // 4 + PLANNER_EPISODES
@@ -53,10 +54,8 @@ class Workshop:
     async def preflight(self) -> None:
         """Find a missing key or a dead endpoint now. This makes no chat call."""
         for role, model in self.models.items():
-            try:
+            with _naming(role):
                 await model.transport.preflight()
-            except InputError as error:
-                raise InputError(f"models.{role}: {error}") from None
 
     async def plan(self, graph: ToolGraph, index: int) -> Candidate:
         async with self.episodes:
@@ -68,7 +67,10 @@ class Workshop:
     async def adopt(self, task: Task) -> Task:
         """A task from a file, executed and checked. Its words stay as they are."""
         validate_checks([c for turn in task.turns for c in turn.checks], self.stage, task.id)
-        task, steps = await ground(self.stage, task.but(intent=None, fault=None))
+        try:
+            task, steps = await ground(self.stage, task.but(intent=None, fault=None))
+        except EnvironmentFault as fault:
+            return task.but(fault=str(fault))
         validate_task(self.stage, task, steps)
         return with_answers(self.stage, task, steps)
 
@@ -81,14 +83,20 @@ class Workshop:
         )
 
     async def simulate(self, task: Task, rollout: int = 0) -> Trajectory:
+        """One attempt at the task. A fault gives a trajectory with that ending."""
+        if task.fault:
+            return self._failed(task, rollout, EnvironmentFault(task.fault))
         tab, models = self._tab(task, rollout), self.models
         agent: Agent = ModelAgent(models["agent"], tab) if "agent" in models else PlannerAgent()
         user: User = PlannerUser()
         if "user" in models:
             user = ModelUser(models["user"], tab, self.recipe.limits.replies)
         prefix = opening(self.stage, self.prompts, task)
-        async with await Episode.start(self.stage, task, user, prefix) as episode:
-            await episode.play(agent)
+        try:
+            async with await Episode.start(self.stage, task, user, prefix) as episode:
+                await episode.play(agent)
+        except EnvironmentFault as fault:
+            return self._failed(task, rollout, fault).but(usage=tab.usage)
         return self._blank(task, rollout).but(
             messages=tuple(episode.messages),
             ending=episode.ending,
@@ -104,13 +112,11 @@ class Workshop:
         tab, rollouts = self._tab(task, "writer"), range(self.recipe.rollouts)
         async with self.episodes:
             try:
-                if task.fault:
-                    raise EnvironmentFault(task.fault)
                 task = await self.phrase(task, tab)
+            except ProviderFault as fault:
+                made = [self._failed(task, rollout, fault) for rollout in rollouts]
+            else:
                 made = [await self.simulate(task, rollout) for rollout in rollouts]
-            except (ProviderFault, EnvironmentFault) as fault:
-                ending: Ending = ENDINGS[type(fault)]
-                made = [self._blank(task, n).but(ending=ending, fault=str(fault)) for n in rollouts]
             if tab.usage != Usage():
                 made[0] = made[0].but(usage=made[0].usage + tab.usage)
             return [await self.verify(trajectory) for trajectory in made]
@@ -118,7 +124,21 @@ class Workshop:
     def _tab(self, task: Task, part: str | int) -> Tab:
         return Tab((self.recipe.seed, task.id, part))
 
+    def _failed(
+        self, task: Task, rollout: int, fault: EnvironmentFault | ProviderFault
+    ) -> Trajectory:
+        return self._blank(task, rollout).but(ending=ENDINGS[type(fault)], fault=str(fault))
+
     def _blank(self, task: Task, rollout: int) -> Trajectory:
         names = {role: model.settings.model for role, model in self.models.items()}
         user, agent = names.get("user", PLANNER), names.get("agent", PLANNER)
         return Trajectory(task=task, rollout=rollout, user=user, agent=agent)
+
+
+@contextmanager
+def _naming(role: Role) -> Iterator[None]:
+    """Put the role's place in the recipe before any error about its model."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"models.{role}: {error}") from None

@@ -1,7 +1,6 @@
 """A model as the roles see it: ask, and get a usable reply or a named fault."""
 
 import asyncio
-import os
 import random
 import re
 from collections.abc import Callable
@@ -9,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from turnsmith.errors import ContextOverflow, InputError, ProviderFault
-from turnsmith.models.transports import Refusal, listed_prices, public_url, transport_for
+from turnsmith.models.secrets import redacted
+from turnsmith.models.transports import Refusal, listed_prices, transport_for
 from turnsmith.models.wire import Prompt, reply_message, request_body
 from turnsmith.prompts import Prompts
-from turnsmith.schemas.base import Json, digest
+from turnsmith.schemas.base import Json, digest, leaves
 from turnsmith.schemas.messages import Message
 from turnsmith.schemas.recipe import ModelSettings
 from turnsmith.schemas.trajectories import Usage
@@ -20,7 +20,7 @@ from turnsmith.schemas.trajectories import Usage
 Reply = TypeVar("Reply")
 
 _OVERFLOW = re.compile(
-    r"(?i)context[ _]?(length|window|size)|prompt is too long|too many (input )?tokens"
+    r"(?i)context[ _]?(length|window|size)|(prompt|input) is too long|too many (input )?tokens"
     r"|input token count|maximum model length"
 )
 
@@ -56,6 +56,8 @@ class Model:
                 )
             elif not message.content and not message.tool_calls:
                 problem = "was empty"
+            elif given.get("tool_calls") and not prompt.tools:
+                problem = "called a tool, and none was offered"
             elif (reply := read(message)) is None:
                 problem = f"could not be read: {message.content[:120]!r}"
             else:
@@ -71,7 +73,7 @@ class Model:
             try:
                 async with self.slots:
                     response = await self.transport.send(body)
-                tab.usage += self._usage(response.get("usage") or {})
+                tab.usage += self._usage(response.get("usage"))
                 return _first_choice(response)
             except Refusal as refusal:
                 if refusal.status == 400 and re.search("response_format|json_schema", str(refusal)):
@@ -84,7 +86,7 @@ class Model:
 
     def _raise_unless_passing(self, refusal: Refusal, failures: int) -> None:
         text = f"{self.settings.model}: HTTP {refusal.status}: " if refusal.status else ""
-        text += self._without_secrets(" ".join(str(refusal).split()))[:300]
+        text += " ".join(redacted(str(refusal), self.settings, self.transport.key).split())[:300]
         if refusal.status in (401, 403):
             raise InputError(f"{text}\n{self.transport.key_advice()}")
         if refusal.status == 404:
@@ -95,16 +97,10 @@ class Model:
         if not passing or failures >= self.settings.retries:
             raise ProviderFault(text)
 
-    def _without_secrets(self, text: str) -> str:
-        keys = [v for name, v in os.environ.items() if re.search("KEY|TOKEN|SECRET", name)]
-        for key in (self.transport.key or "", *keys):
-            text = text.replace(key, "[key]") if len(key) > 7 else text
-        base = self.settings.api_base or ""
-        return text.replace(base, public_url(base))
-
-    def _usage(self, given: dict[str, Json]) -> Usage:
-        prompt, completion = given.get("prompt_tokens") or 0, given.get("completion_tokens") or 0
-        cached = (given.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+    def _usage(self, given: Json) -> Usage:
+        counts = {at: n for at, n in leaves(given) if isinstance(n, int)}
+        prompt, completion = (counts.get((f"{n}_tokens",), 0) for n in ("prompt", "completion"))
+        cached = counts.get(("prompt_tokens_details", "cached_tokens"), 0)
         prices = None if self.settings.api_base else listed_prices(self.settings.model)
         dollars = None
         if prices and prompt:
@@ -118,4 +114,4 @@ def _first_choice(response: dict[str, Json]) -> tuple[dict[str, Json], str]:
         Message.from_row({"role": "assistant", "tool_calls": choice["message"].get("tool_calls")})
         return choice["message"], choice.get("finish_reason") or ""
     except (LookupError, TypeError, AttributeError):
-        raise Refusal(502, f"the reply holds no message: {str(response)[:200]}") from None
+        raise Refusal(502, f"the reply holds no message: {response}") from None

@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from turnsmith.prompts import Prompts
-from turnsmith.schemas.base import Json
+from turnsmith.schemas.base import Json, encodable
 from turnsmith.schemas.messages import Message, ToolCall
 from turnsmith.schemas.tools import Tool
 
@@ -26,21 +27,33 @@ def as_text(messages: Sequence[Message], tools: Sequence[Tool], prompts: Prompts
                 text = f"{result.pop().content}\n{text}"
             result.append(Message(role="user", content=text))
         elif message.role != "system":
-            calls = [
-                f'{_OPEN}{{"name": {json.dumps(c.name)}, "arguments": {_tagless(c.arguments)}}}{_CLOSE}'
-                for c in message.tool_calls
-            ]
-            text = "\n".join(filter(None, [message.content, *calls]))
+            text = "\n".join(filter(None, [message.content, *map(_written, message.tool_calls)]))
             result.append(message.but(content=text, tool_calls=()))
     return result
+
+
+def _written(call: ToolCall) -> str:
+    name, arguments = json.dumps(call.name), _tagless(call.arguments)
+    return f'{_OPEN}{{"name": {name}, "arguments": {arguments}}}{_CLOSE}'
 
 
 def _tagless(json_text: str) -> str:
     return json_text.replace("</", "<\\/")
 
 
+def shielded(content: str) -> str:
+    """The reply with each `<` inside a call's JSON escaped, so that no argument reads as a tag."""
+    done, rest = "", content
+    while opening := re.search(rf"{_OPEN}\s*", rest):
+        start = end = opening.end()
+        with suppress(ValueError, RecursionError):
+            end = json.JSONDecoder().raw_decode(rest, start)[1]
+        done, rest = done + rest[:start] + rest[start:end].replace("<", "\\u003c"), rest[end:]
+    return done + rest
+
+
 def read_calls(content: str) -> tuple[str, list[ToolCall]]:
-    """The words before the first call, and the calls. A result that the model imagines is dropped."""
+    """The words before the first call, and the calls. An imagined result is dropped."""
     words, found, rest = content.partition(_OPEN)
     calls: list[ToolCall] = []
     while found:
@@ -61,5 +74,7 @@ def read_calls(content: str) -> tuple[str, list[ToolCall]]:
 def _call(value: Json) -> ToolCall:
     if not isinstance(value, dict) or not isinstance(value.get("name"), str):
         return ToolCall(name="unknown", arguments=json.dumps(value))
-    call = {"name": value["name"], "arguments": value.get("arguments", value.get("parameters"))}
-    return Message.from_row({"role": "assistant", "tool_calls": [call]}).tool_calls[0]
+    arguments = value.get("arguments", value.get("parameters")) or {}
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False)
+    return ToolCall(name=encodable(value["name"]), arguments=encodable(arguments))

@@ -15,6 +15,7 @@ from typing import Any
 import aiohttp
 
 from turnsmith.errors import InputError
+from turnsmith.models.secrets import public_url
 from turnsmith.schemas.base import Json
 from turnsmith.schemas.recipe import ModelSettings
 
@@ -122,7 +123,9 @@ class LiteLLM(Transport):
         except Exception as error:
             headers = getattr(error, "litellm_response_headers", None)
             status = getattr(error, "status_code", None) or 0
-            raise Refusal(502 if status == 200 else status, str(error), headers) from None
+            # litellm gives this name to any string that is too long, even a call's id.
+            words = str(error).replace("ContextWindowExceededError", "BadRequestError")
+            raise Refusal(502 if status == 200 else status, words, headers) from None
         return dict(response.model_dump(warnings=False))
 
     async def preflight(self) -> None:
@@ -158,15 +161,10 @@ def transport_for(settings: ModelSettings) -> Transport:
     return Direct(settings, key) if settings.client == "auto" else LiteLLM(settings, key or "none")
 
 
-def public_url(url: str) -> str:
-    """The address without a password or a query."""
-    scheme, separator, rest = url.partition("?")[0].rpartition("://")
-    return scheme + separator + rest.rpartition("@")[2]
-
-
 @cache
 def _litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # else the import calls out
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")  # and so does a request
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # else it reads .env
     import litellm
 

@@ -77,6 +77,7 @@ def _wire_call(call: ToolCall, ids: dict[str | None, str]) -> Json:
 def reply_message(given: dict[str, Json], prompt: Prompt) -> Message:
     """The assistant's message, with its reasoning set apart from its words."""
     content = text_of(given.get("content"))
+    content = text_protocol.shielded(content) if prompt.tools else content
     if "</think>" in content and "<think>" not in content:  # the chat template opened it
         content = f"<think>{content}"
     thoughts = [text_of(given.get("reasoning_content") or given.get("reasoning"))]

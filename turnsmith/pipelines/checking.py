@@ -115,10 +115,11 @@ def verify(recipe: RecipeSource, conversations: str | PathLike[str]) -> list[Ver
                 )
             except InputError as error:
                 unread.append(error)
-                checks = {"format": False, "state": False}
                 verdicts.append(
-                    Verdict(checks=checks, reason="format", detail=str(error), blame="task")
+                    Verdict(
+                        checks={"format": False}, reason="format", detail=str(error), blame="task"
+                    )
                 )
     if len(unread) == len(rows):
         raise unread[0] if unread else InputError(f"{path}: holds no conversation.")
-    return verdicts
+    return [v.but(checks=v.checks | {"state": v.checks.get("state", False)}) for v in verdicts]

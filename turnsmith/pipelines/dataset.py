@@ -56,7 +56,7 @@ class Dataset:
             ) from None
 
     def publish(self, manifest: Manifest) -> None:
-        """New shards go in first, and old ones out last, so that each card's files are all there."""
+        """New shards go in first and old ones out last, so that no card names a missing file."""
         present = {
             f"{config}/{name}" for config in CONFIGS for name in (self.folder / config).names()
         }

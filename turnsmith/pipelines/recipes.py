@@ -1,19 +1,15 @@
 """Recipes from files and flags, and back to a form that is safe to publish."""
 
-import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 
 from turnsmith.errors import InputError
 from turnsmith.files import locate, read_yaml, validated
-from turnsmith.models.transports import public_url
 from turnsmith.schemas.base import Json
 from turnsmith.schemas.recipe import Recipe
 
 RecipeSource = str | PathLike[str] | Mapping[str, Json] | Recipe | None
-
-_SECRET = re.compile(r"(?i)(key|secret|password|authorization|credentials?|token)$")
 
 
 def load_recipe(source: RecipeSource = None, overrides: Mapping[str, Json] | None = None) -> Recipe:
@@ -47,15 +43,3 @@ def _merged(data: Mapping[str, Json], overrides: Mapping[str, Json]) -> dict[str
         else:
             merged[key] = value
     return merged
-
-
-def publishable(value: Json) -> Json:
-    """A recipe's data without passwords in addresses, or values whose keys sound secret."""
-    if isinstance(value, dict):
-        return {
-            key: "[hidden]" if _SECRET.search(key) and isinstance(item, str) else publishable(item)
-            for key, item in value.items()
-        }
-    if isinstance(value, list):
-        return list(map(publishable, value))
-    return public_url(value) if isinstance(value, str) and "://" in value else value

@@ -13,9 +13,10 @@ from turnsmith.errors import InputError, RunError
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.survey import survey
 from turnsmith.generators.workshop import Workshop
+from turnsmith.models.secrets import publishable
 from turnsmith.pipelines.dataset import Dataset
 from turnsmith.pipelines.loop import Loop
-from turnsmith.pipelines.recipes import RecipeSource, load_recipe, publishable
+from turnsmith.pipelines.recipes import RecipeSource, load_recipe
 from turnsmith.pipelines.store import Folder
 from turnsmith.pipelines.tasks import DEFAULT_COUNT, plan_tasks, read_tasks
 from turnsmith.pipelines.worker import HEARTBEAT, Job, Worker

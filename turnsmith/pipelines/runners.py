@@ -12,6 +12,7 @@ from apache_beam.options.pipeline_options import PipelineOptions, StandardOption
 from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
 from apache_beam.transforms.environments import SubprocessSDKEnvironment
 
+from turnsmith.errors import InputError
 from turnsmith.pipelines.transforms import AsyncDoFn, Work
 from turnsmith.pipelines.worker import Job, Worker
 
@@ -21,8 +22,12 @@ def spread(job: Job, work: Work, elements: Sequence[Any], beam_options: Sequence
     if not elements:
         return
     job = replace(job, workers=min(job.workers, len(elements)))
-    options = PipelineOptions([f"--direct_num_workers={job.workers}", *beam_options])
-    with beam.Pipeline(_runner(options, job.workers), options) as pipeline:
+    try:
+        options = PipelineOptions([f"--direct_num_workers={job.workers}", *beam_options])
+        pipeline = beam.Pipeline(_runner(options, job.workers), options)
+    except ValueError as error:
+        raise InputError(f"Beam refuses the options after `--`. {error}") from None
+    with pipeline:
         step = AsyncDoFn(partial(Worker.open, job), work)
         _ = pipeline | beam.Create(elements) | beam.ParDo(step)
     job.raise_if_halted()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 
-from turnsmith.errors import EnvironmentFault, InputError, InvalidTask, suggestion
+from turnsmith.errors import InputError, InvalidTask, suggestion
 from turnsmith.files import locate, read_records
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.planner import tool_weights
@@ -75,8 +75,6 @@ async def read_tasks(job: Job, workshop: Workshop) -> tuple[list[int], Funnel]:
             task = await workshop.adopt(task)
         except InvalidTask as error:
             raise InvalidTask(f"{place}: task '{task.id}': {error}") from None
-        except EnvironmentFault as fault:
-            task = task.but(fault=str(fault))
         if number % BLOCK == 0 and block:
             job.write_block(number // BLOCK - 1, block)
             block = {}

@@ -12,6 +12,7 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.transforms.window import GlobalWindows
 
+from turnsmith.errors import ProviderFault
 from turnsmith.exports.configs import encode_shards, trajectory_row
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.planner import Candidate, fingerprint
@@ -97,7 +98,7 @@ async def _plan(graph: ToolGraph, workshop: Workshop, index: int) -> list[Candid
 
 
 class Deduplicate(beam.PTransform):
-    """`Candidate`s, to `Task`s. Of those that ask for the same things, the lowest index survives."""
+    """`Candidate`s, to `Task`s. Of those that ask for the same, the lowest index survives."""
 
     def expand(self, candidates: Any) -> Any:
         keyed = candidates | beam.FlatMap(lambda c: [(fingerprint(c.task), c)] if c.task else [])
@@ -106,24 +107,29 @@ class Deduplicate(beam.PTransform):
 
 
 class PhraseTasks(_Stage):
-    """`Task`s, to the same in the writer's words."""
+    """`Task`s, to the same in the writer's words. Where the writer fails, they keep their own."""
 
     def work(self) -> Work:
         return _phrase
 
 
 async def _phrase(workshop: Workshop, task: Task) -> list[Task]:
-    return [await workshop.phrase(task)]
+    try:
+        return [await workshop.phrase(task)]
+    except ProviderFault:
+        return [task]
 
 
 class Simulate(_Stage):
-    """`Task`s, to a `Trajectory` for each rollout."""
+    """`Task`s, to a `Trajectory` for each rollout. A task of your own is executed first."""
 
     def work(self) -> Work:
         return _simulate
 
 
 async def _simulate(workshop: Workshop, task: Task) -> list[Trajectory]:
+    if task.writer == "file":  # it holds no expected changes yet, so idling would pass it
+        task = await workshop.adopt(task)
     return [await workshop.simulate(task, n) for n in range(workshop.recipe.rollouts)]
 
 

@@ -1,0 +1,83 @@
+"""The episode as a state machine."""
+
+import json
+
+import pytest
+
+import turnsmith
+from turnsmith.generators.episode import Episode, opening
+from turnsmith.generators.roles import PlannerAgent, PlannerUser
+from turnsmith.generators.workshop import Workshop
+from turnsmith.schemas.messages import Message, ToolCall
+
+
+def acting(*calls):
+    made = [ToolCall(name=call["name"], arguments=json.dumps(call["arguments"])) for call in calls]
+    return Message(role="assistant", tool_calls=tuple(made))
+
+
+async def begin(workshop, task, prefix=None):
+    prefix = prefix or opening(workshop.stage, workshop.prompts, task)
+    return await Episode.start(workshop.stage, task, PlannerUser(), prefix)
+
+
+@pytest.fixture
+async def workshop(bank):
+    async with Workshop.open(turnsmith.load_recipe(bank.recipe(1, limits={"steps": 4}))) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize(("calls", "ending"), [(2, "done"), (6, "step_limit")])
+async def test_an_episode_rebuilt_from_any_prefix_continues_identically(
+    calls, ending, bank, workshop
+):
+    data = bank.task(1, 2, 3)
+    data["turns"][1]["events"] = [
+        {"kind": "change", "tool": "transfer", "arguments": bank.transfer(50)["arguments"]},
+        {"kind": "fault", "tool": "transfer"},
+    ]
+    data["turns"][1]["calls"] = [bank.transfer(2) | {"fails": True}, bank.transfer(2)]
+    data["turns"][2]["calls"] *= calls
+    task = await workshop.adopt(turnsmith.Task.model_validate(data))
+    whole = await begin(workshop, task)
+    await whole.play(PlannerAgent())
+    assert whole.ending == ending
+
+    for length in range(2, len(whole.messages) + 1):
+        rebuilt = await begin(workshop, task, whole.messages[:length])
+        await rebuilt.play(PlannerAgent())
+        assert (rebuilt.messages, rebuilt.ending) == (whole.messages, ending)
+        assert await rebuilt.scene.session.changes() == await whole.scene.session.changes()
+
+
+async def test_parallel_calls_run_in_order_and_a_bad_one_spoils_no_other(bank, workshop):
+    episode = await begin(workshop, turnsmith.Task.model_validate(bank.task(1)))
+
+    results = await episode.step(acting(*map(bank.transfer, [100, 100, 30])))
+
+    ids = [call.id for call in episode.messages[2].tool_calls]
+    assert [result.tool_call_id for result in results] == ids
+    assert len(set(ids)) == 3
+    assert "does not cover" in results[1].content
+    assert [json.loads(results[n].content)["balance"] for n in (0, 2)] == [37, 7]
+
+
+async def test_a_step_returns_the_users_next_turn_and_nothing_at_the_end(bank, workshop):
+    episode = await begin(workshop, turnsmith.Task.model_validate(bank.task(1, 2)))
+    words = Message(role="assistant", content="Done.")
+
+    assert [message.content for message in await episode.step(words)] == ["Move 2 from a1 to a2."]
+    assert episode.ending is None
+    assert await episode.step(words) == []
+    assert episode.ending == "done"
+
+
+async def test_each_turn_offers_its_own_tools(bank, workshop):
+    data = bank.task(1, 2)
+    data["turns"][0]["tools"] = ["get_account"]
+    episode = await begin(workshop, turnsmith.Task.model_validate(data))
+
+    assert [tool.name for tool in episode.tools] == ["get_account"]
+    assert "unknown tool" in (await episode.step(acting(bank.transfer(1))))[0].content
+    await episode.step(Message(role="assistant", content="I cannot."))
+    assert "transfer" in [tool.name for tool in episode.tools]

@@ -1,0 +1,71 @@
+"""The public Beam transforms, in pipelines of one's own."""
+
+import apache_beam as beam
+import pyarrow.parquet as pq
+import pytest
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
+
+import turnsmith
+from tests.mock_llm import failure
+from turnsmith import Deduplicate, PhraseTasks, PlanTasks, Simulate, Task, Verify, WriteShards
+
+
+def pipeline():
+    return beam.Pipeline(FnApiRunner(), PipelineOptions([]))
+
+
+def finish(tasks, recipe, out):
+    return tasks | Simulate(recipe) | Verify(recipe) | WriteShards(recipe, str(out), shards=8)
+
+
+def test_the_transforms_compose_into_the_rows_of_a_run(bank, tmp_path, rows):
+    recipe = turnsmith.load_recipe(bank.recipe(12))
+    funnel = turnsmith.run(recipe, out=tmp_path / "run").funnel
+    assert funnel.discarded["duplicate"]
+
+    with pipeline() as own:
+        indexes = own | beam.Create(reversed(range(funnel.candidates)))
+        tasks = indexes | PlanTasks(recipe, turnsmith.tool_graph(recipe)) | Deduplicate()
+        finish(tasks | PhraseTasks(recipe), recipe, tmp_path / "own")
+
+    ours, theirs = ({row["id"]: row for row in rows(tmp_path / name)} for name in ("own", "run"))
+    assert ours == theirs
+
+
+def test_tasks_of_ones_own_are_judged_by_their_calls(bank, endpoint, out, rows):
+    crash = {"user": "Audit.", "calls": [{"name": "audit", "arguments": {"how": "crash"}}]}
+    tasks = [bank.task(1), bank.task(2), {"id": "t3", "turns": [crash]}]
+    agent = bank.model(endpoint("--agent", "lazy", *bank.script(tasks[:1])))
+    recipe = turnsmith.load_recipe(bank.recipe(0, cls="OddBank", models={"agent": agent}))
+
+    with pipeline() as own:
+        finish(own | beam.Create(map(Task.model_validate, tasks)), recipe, out)
+
+    reasons = {row["task_id"]: row["reason"] for row in rows(out)}
+    assert reasons == {"t1": None, "t2": "state", "t3": "environment_error"}
+
+
+def test_p06_a_failing_writer_does_not_stop_the_pipeline(bank, endpoint, out, rows):
+    server = endpoint(reply=lambda _: failure(500, "down"))
+    recipe = turnsmith.load_recipe(bank.recipe(1, models={"writer": bank.model(server, retries=0)}))
+
+    with pipeline() as own:
+        tasks = own | beam.Create([0]) | PlanTasks(recipe, turnsmith.tool_graph(recipe))
+        finish(tasks | Deduplicate() | PhraseTasks(recipe), recipe, out)
+
+    assert len(server.requests) == 1
+    assert [row["writer_model"] for row in rows(out, "sft")] == ["planner"]
+
+
+@pytest.mark.parametrize("count", [0, 1, 2])
+def test_p27_few_rows_in_eight_shards_give_no_empty_file(count, bank, out):
+    recipe = turnsmith.load_recipe(bank.recipe(0))
+    tasks = [Task.model_validate(bank.task(n + 1)) for n in range(count)]
+
+    with pipeline() as own:
+        finish(own | beam.Create(tasks), recipe, out)
+
+    sizes = [pq.read_metadata(path).num_rows for path in out.glob("*/*.parquet")]
+    assert all(sizes)
+    assert sum(sizes) == 2 * count
