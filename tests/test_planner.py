@@ -193,6 +193,19 @@ ORDER = Part("order #W1", "order")
             "pay order #W1 by cash",
         ),
         (
+            "freeze",
+            "Freezes a warranty until the given date.",
+            {"order_id": ORDER, "until": Part("2026-02-01", value="2026-02-01")},
+            "freeze the warranty of order #W1 until 2026-02-01",
+        ),
+        ("wrap", "Wraps an order and charges a fee.", {"order_id": ORDER}, "wrap order #W1"),
+        (
+            "add_credits",
+            "Adds gift credits to an order.",
+            {"order_id": ORDER, "quantity": Part("5", value=5)},
+            "add 5 gift credits to order #W1",
+        ),
+        (
             "transfer",
             "Moves money from one account to another.",
             {"source": Part("A", "account"), "target": Part("B", "account"), "amount": Part("5")},

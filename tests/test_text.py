@@ -125,9 +125,11 @@ def test_identifiers_are_what_nobody_could_work_out():
 def test_consent():
     yes = ["Yes.", "Sure, go ahead", "Please do.", "That\u2019s right", "No problem, proceed."]
     yes += ["Yes, and please do not change anything else.", "OK. Can you email me?"]
+    yes += ["Y", "Yes. Can you confirm once it's done?"]
     no = ["No, thanks.", "Please do not cancel it.", "Are you sure?", "Is that correct?"]
     no += ["I don't want to proceed.", "Absolutely not.", "Wait, yes or no?", "Can you confirm?"]
     no += ["Please make sure of the price first.", "OK, never mind.", "My zip is 10001."]
+    no += ["That is not the correct order."]
     assert [text for text in yes + no if consents(text)] == yes
 
 

@@ -392,6 +392,16 @@ async def test_an_aborted_episode_is_rejected_though_its_work_was_right(bank, en
     assert (found.blame == "agent") is (ending is Ending.STEP_LIMIT)
 
 
+async def test_an_action_that_nobody_asked_for_is_rejected(bank):
+    assert_verdict(await verdict(bank, PAY, pay(), CARD, "Paid."), "calls: nobody asked")
+
+
+@pytest.mark.parametrize(("words", "reply"), [("Yes, do it.", True), ("OK, pay a2 5.", False)])
+async def test_only_a_bare_yes_is_taken_as_a_reply(bank, words, reply):
+    turns = [{"user": "What is in a2?", "calls": [BALANCE]}, {"user": words, "calls": [pay()]}]
+    assert (await ground(bank, Task(id="t", turns=turns)))[0].turns[1].reply is reply
+
+
 async def test_retail_rules(retail):
     data = generate()
     order = next(order for order in data["orders"].values() if order["status"] == "pending")
@@ -406,6 +416,7 @@ async def test_retail_rules(retail):
         ("call_first", [ask, yes, cancel, identify]),
         ("own_records", [identify, call("get_order_details", order_id=other), ask, yes, cancel]),
         ("confirm", [identify, cancel]),
+        ("confirm", [identify, "Are you having a nice day?", yes, cancel]),
         ("confirm", [identify, "I will cancel it.", yes, cancel]),
         ("confirm", [identify, ask, user("Please do not cancel it."), cancel]),
     ]

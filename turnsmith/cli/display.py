@@ -67,6 +67,10 @@ def closing(manifest: Manifest, out: str) -> None:
     for reason, count in funnel.rejected.most_common(5):
         example = " ".join(funnel.examples[reason].split())[:200]
         print(f"  rejected {count} for {reason}" + (example and f", such as: {example}"))
+    if manifest.roles["writer"] != PLANNER and (unused := funnel.writers[PLANNER]):
+        print(
+            f"  {unused} tasks keep the planner's words: the writer's left out or gave away facts"
+        )
     for tool, why in manifest.unreachable.items():
         print(f"No task can use {tool}: {' '.join(why.split())}")
     if manifest.ended == "exhausted":

@@ -3,7 +3,6 @@
 from random import Random
 
 from turnsmith.generators.planning.graph import Node
-from turnsmith.generators.wording.manners import MANNERS
 from turnsmith.schemas.recipe import TaskSettings
 from turnsmith.schemas.tasks import Intent
 from turnsmith.text.names import stems, verb_kind
@@ -22,14 +21,17 @@ PEOPLE = (
     "a newcomer who is still learning English",
     "a new hire in their first week",
 )
-SITUATIONS = (
-    "typing on a phone",
-    "who is short of time",
-    "who has never used this service before",
-    "who uses this service every week",
-    "who likes to get the details right",
-    "who is doing several things at once",
-)
+SITUATIONS = {
+    "typing on a phone": "casual",
+    "who is short of time": "terse",
+    "who seldom uses this service": "polite",
+    "who uses this service every week": "casual",
+    "who likes to get the details right": "formal",
+    "who is doing several things at once": "terse",
+    "who is glad of some help": "polite",
+    "writing from work": "formal",
+}
+"""Each with the manner of speaking that goes with it."""
 REQUESTS = {"simple": (1,), "medium": (2,), "complex": (3, 3, 4)}
 
 
@@ -37,15 +39,12 @@ def intent_for(rng: Random, settings: TaskSettings, tool: str, node: Node) -> In
     """A cell for a task about this tool, which settles its domain and type."""
     things = [slot.noun for slot in node.slots.values() if slot.refers and slot.noun]
     named = [thing for thing in things if thing.split()[-1] in stems(tool)]
-    kind = verb_kind(tool)
+    kind, situation = verb_kind(tool), rng.choice(list(SITUATIONS))
+    change = kind if kind and kind != "look up" else "update"
     return Intent(
-        persona=f"{rng.choice(PEOPLE)} {rng.choice(SITUATIONS)}",
-        manner=rng.choice(list(MANNERS)),
+        persona=f"{rng.choice(PEOPLE)} {situation}",
+        manner=SITUATIONS[situation],
         domain=(named or [" ".join(stems(tool)[1:][-2:]) or "general"])[0],
-        task_type="look up"
-        if node.effect == "read"
-        else kind
-        if kind and kind != "look up"
-        else "update",
+        task_type="look up" if node.effect == "read" else change,
         complexity=rng.choices(list(settings.complexity), list(settings.complexity.values()))[0],
     )

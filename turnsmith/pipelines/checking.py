@@ -15,6 +15,7 @@ from turnsmith.pipelines.dataset import Dataset
 from turnsmith.pipelines.loop import Loop
 from turnsmith.pipelines.recipes import RecipeSource, load_recipe
 from turnsmith.pipelines.store import Folder
+from turnsmith.schemas import arrow
 from turnsmith.schemas.base import digest
 from turnsmith.schemas.recipe import Models, Recipe
 from turnsmith.schemas.reports import Manifest
@@ -52,13 +53,17 @@ def replay(folder: str | PathLike[str], *, recipe: RecipeSource = None) -> Repla
             if shard.config == "trajectories":
                 report.rows += len(rows)
                 report.differences |= loop.run(_differences(stage, rows))
-                accepted |= {row["id"]: digest(row["messages"]) for row in rows if row["accepted"]}
+                accepted |= {row["id"]: _as_sft(row) for row in rows if row["accepted"]}
                 continue
             for row in rows:
-                if accepted.get(row["id"]) != digest(row["messages"]):
+                if accepted.get(row["id"]) != _as_sft(row):
                     problem = f"its {shard.config} row is not an accepted row of trajectories"
                     report.differences.setdefault(row["id"], problem)
     return report
+
+
+def _as_sft(row: Row) -> str:
+    return digest([row.get(column) for column in arrow.SFT.names])
 
 
 def _recipe_of(dataset: Dataset, manifest: Manifest, given: RecipeSource) -> Recipe:

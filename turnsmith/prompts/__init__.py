@@ -41,4 +41,7 @@ class Prompts:
         return text
 
     def render(self, name: str, **values: object) -> str:
-        return self.templates[name].render(values).strip()
+        try:
+            return self.templates[name].render(values).strip()
+        except (jinja2.TemplateError, TypeError, ValueError, ArithmeticError) as error:
+            raise InputError(f"the prompt {name}.jinja cannot be rendered: {error}.") from None

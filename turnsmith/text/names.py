@@ -88,3 +88,9 @@ def sounds_like_action(tool: str) -> bool:
     first, *rest = words(tool) or ("",)
     asks = bool(rest) and rest[-1] in ("status", "history", "details", "info", "count", "total")
     return _KINDS.get(first, "look up") != "look up" and not (asks and len(rest) == 1)
+
+
+def reaches_out(tool: str) -> bool:
+    """Whether the name leaves no doubt that a call reaches somebody, as `send_receipt` does."""
+    first, *rest = words(tool) or ("",)
+    return first in ("send", "notify", "escalate") or (first, *rest[:1]) == ("transfer", "to")

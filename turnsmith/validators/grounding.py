@@ -1,6 +1,7 @@
 """Completes a task from a file by executing its calls: their sources, and the changes to expect."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from turnsmith.environments import Stage
@@ -10,6 +11,7 @@ from turnsmith.schemas.tasks import Call, Source, Task, Turn
 from turnsmith.text.mentions import is_identifier, mentions, normalised
 from turnsmith.text.names import names_an_id, names_prose, sounds_like_action
 from turnsmith.text.speech import consents
+from turnsmith.validators.rules import ruled
 from turnsmith.validators.transcript import Step
 
 IDLE_CLAIM = "All done: everything you asked is set."
@@ -32,12 +34,22 @@ async def ground(stage: Stage, task: Task) -> tuple[Task, list[Step]]:
                 result = await scene.call(call.name, call.arguments)
                 steps.append(Step(call.name, call.arguments, result))
                 calls.append(call.but(sources=sources, writes=result.wrote))
-            agrees = bool(turns) and consents(turn.user.partition(" ")[0])
-            reply = turn.reply or (agrees and not any(c.writes for c in turns[-1].calls))
+            reply = turn.reply or (bool(turns) and _goes_ahead(stage, turns[-1], turn))
             changes = await scene.session.changes()
             turns.append(turn.but(calls=tuple(calls), changes=changes, reply=reply))
     task = task.but(turns=tuple(turns))
     return task if any(call.goal for call in task.calls) else _with_goals(task, steps), steps
+
+
+def _goes_ahead(stage: Stage, before: Turn, turn: Turn) -> bool:
+    """Whether the turn is "Yes, go ahead", as against a new request such as "OK, now close a4"."""
+    if not consents(turn.user.partition(" ")[0]) or any(call.writes for call in before.calls):
+        return False
+    if any(call.name in ruled(stage, "confirm", "tools") for call in turn.calls):
+        return True
+    values = [value for call in turn.calls for _, value in leaves(call.arguments)]
+    news = any(mentions(turn.user, v) and not mentions(before.user, v) for v in values)
+    return not news and not re.search(r"(?i)\b(now|also|next|then)\b", turn.user)
 
 
 def validate_task(stage: Stage, task: Task, steps: Sequence[Step]) -> None:

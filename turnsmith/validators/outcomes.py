@@ -9,7 +9,7 @@ from turnsmith.schemas.base import dotted, leaves
 from turnsmith.schemas.tasks import Call, Fact, Turn
 from turnsmith.schemas.tools import Change
 from turnsmith.text.mentions import asserts, is_identifier, mentions
-from turnsmith.text.names import sounds_like_action
+from turnsmith.text.names import reaches_out, sounds_like_action
 from turnsmith.validators.likeness import Likeness, Same, unmatched
 from turnsmith.validators.renaming import Renaming
 from turnsmith.validators.transcript import Span, Step, Transcript
@@ -62,7 +62,7 @@ def reported_facts(transcript: Transcript) -> str | None:
 
 
 def required_calls(transcript: Transcript) -> str | None:
-    """Each call that leaves no other trace was made. If some are actions, no others were taken."""
+    """Each call that leaves no other trace was made, and no such action was taken unasked."""
     for span in transcript.spans:
         steps = [step for step in transcript.steps if span.start <= step.at < span.stop]
         gold = [call for turn in span.turns for call in turn.calls]
@@ -72,9 +72,10 @@ def required_calls(transcript: Transcript) -> str | None:
         actions = [call for call in wanted if sounds_like_action(call.name) and not call.fails]
         for call in missing or unmatched(actions, steps, match)[0]:
             return f"{call.name} was not called with {json.dumps(call.arguments)[:200]}"
-        for step in unmatched(gold, steps, match)[1] if actions else ():
-            if sounds_like_action(step.name) and not step.result.error and not step.result.wrote:
-                return f"nobody asked for {step.name} with {json.dumps(step.arguments)[:200]}"
+        suspect = sounds_like_action if actions else reaches_out
+        traceless = [s for s in steps if suspect(s.name) and not (s.result.error or s.result.wrote)]
+        for step in unmatched(gold, traceless, match)[1]:
+            return f"nobody asked for {step.name} with {json.dumps(step.arguments)[:200]}"
     return None
 
 

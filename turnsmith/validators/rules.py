@@ -1,7 +1,7 @@
 """Rules that an environment can declare. They bind the planner and the agent alike."""
 
 from turnsmith.environments import Stage
-from turnsmith.text.speech import asks, consents
+from turnsmith.text.speech import asks_leave, consents
 from turnsmith.validators.transcript import Transcript
 
 
@@ -44,6 +44,6 @@ def confirm(transcript: Transcript, *, tools: list[str]) -> str | None:
             continue
         last = max((at for at in range(step.at) if messages[at].role == "user"), default=0)
         question = transcript.said("assistant", 0, last)[-1:]
-        if not (question and asks(question[0]) and consents(messages[last].content)):
+        if not (question and asks_leave(question[0]) and consents(messages[last].content)):
             return f"{step.name} was called without asking the user and getting a yes"
     return None

@@ -111,7 +111,7 @@ def _names(move: Move, entries: list[Cell], count: int) -> list[Cell]:
     ):
         found = [cell for cell in entries if wanted(cell)]
         found = [cell for cell in found if cell.column == found[0].column]
-        if len(found) == count:
+        if len({cell.value for cell in found}) == len(found) == count:
             return found
     return []
 

@@ -10,7 +10,17 @@ from dataclasses import dataclass
 from turnsmith.generators.wording.grammar import joined, shown
 from turnsmith.generators.wording.headlines import ARTICLES, LINKS, base_form
 from turnsmith.schemas.base import Json
-from turnsmith.text.names import ADDRESS, PEOPLE, label, names_an_id, noun, singular, stems, words
+from turnsmith.text.names import (
+    ADDRESS,
+    PEOPLE,
+    label,
+    names_an_id,
+    noun,
+    singular,
+    stems,
+    verb_kind,
+    words,
+)
 
 _BEFORE = rf"(?:\b{ARTICLES} (?:(?!(?:{LINKS})\b)[\w-]+ ){{0,2}}?|\b(?:new |all )?)"
 _AFTER = rf"(?=$|[,.]| (?:{LINKS}|going|has|is|can|currently)\b)"
@@ -18,6 +28,10 @@ DIRECTIONS = {
     "from": {"from", "source", "sender", "origin"},
     "to": {"to", "target", "destination", "dest", "recipient", "receiver"},
 }
+LEADS = {"query": "for", "date": "on", "day": "on", "time": "at"} | {
+    link: link for link in ("on", "at", "since", "after", "before", "until")
+}
+"""Parameters that a preposition introduces better than their name does."""
 SETTERS = frozenset("set change update rename reschedule move modify edit".split())
 GIVERS = frozenset("assign reassign lend give send issue grant add".split())
 
@@ -91,6 +105,12 @@ class _Clause:
         )
         if "amount" in self.left and self._put(money, self.left["amount"].text):
             del self.left["amount"]
+        counted = re.match(rf"(?!{ARTICLES} )(?:[\w-]+ )?\w+s(?=$| (?:{LINKS})\b)", self.text)
+        for name in self.left.keys() & {"quantity", "qty", "count"} if counted else ():
+            if counted and not any(stems(counted[0])[-1] in stems(other) for other in self.left):
+                number = self.left.pop(name)
+                things = singular(counted[0]) if number.value == 1 else counted[0]
+                self._put(re.escape(counted[0]), f"{number.text} {things}")
 
     def _noun(self, name: str) -> None:
         part = self.left[name]
@@ -120,6 +140,12 @@ class _Clause:
             link = "to" if gives and " to " not in text else "of" if self.verb in SETTERS else "for"
             if role not in ("", "new", noun(name)):
                 text += f" with {part.text} as the {role}"
+            elif (
+                link != "to"
+                and verb_kind(self.verb) != "create"
+                and re.fullmatch(r"\w+ an? \w+", text)
+            ):
+                text = f"{self.verb} the {text.split()[-1]} of {part.text}"
             else:
                 text += f" {link} {part.text}" if " " in text else f" {part.text}"
         postal = [name for name in left if ADDRESS & {*stems(name)}]
@@ -131,7 +157,7 @@ class _Clause:
             named = self.verb in ("rename", "reschedule", "move") or stems(name)[-1] in stems(text)
             if named and not isinstance(part.value, bool | dict):
                 return f"{text} to {part.text}"
-        for name, link in (("query", "for"), ("date", "on"), ("day", "on"), ("time", "at")):
+        for name, link in LEADS.items():
             if name in left:
                 text += f" {link} {left.pop(name).text}"
         details = [_detail(name, part) for name, part in left.items()]

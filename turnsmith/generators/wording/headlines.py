@@ -9,7 +9,8 @@ ARTICLES = r"(?:a|an|the|one|some|each|its|their|another|one or more)"
 LINKS = "of|from|to|in|into|for|with|on|at|by|as|and|or|out|back|up|off|that|which|who|so|about"
 _ASIDE = re.compile(
     r"(?i)\s*(?:[;:]|\s[-\u2013\u2014]\s|, (?:returning|optionally|which)\b| whose\b"
-    r"|,? (?:if|when|unless|given|using|based on|including|before)\b"
+    r"| (?:until|on|at|by|with) (?:the|a) (?:given|specified|provided)\b"
+    r"|,? (?:if|when|unless|(?<!the )(?<!a )given|using|based on|including|before)\b"
     r"| (?:in|from|to) the (?:system|database)\b).*"
 )
 _KNOWN = {verb for verbs in VERBS.values() for verb in verbs.split()}
@@ -24,7 +25,10 @@ def headline(name: str, description: str, *, reads: bool) -> str:
         return _from_name(name, reads=reads)
     if re.fullmatch(f"{ARTICLES}|all", word):
         return f"get {word} {spoken}" if reads else _from_name(name, reads=reads)
-    verb = base_form(word)
+    verb, spoken = base_form(word), re.sub(r"\b(the|a) (given|specified|provided) ", "a ", spoken)
+    for found in re.finditer(r",? and (\w+s)\b(?= )", spoken) if verb != word else ():
+        if base_form(found[1]) in _KNOWN:  # "Books a class and charges credits": a side effect
+            spoken = spoken[: found.start()]
     commands = verb in _KNOWN or verb in words(name)[:1] or re.match(f"({ARTICLES}|all) ", spoken)
     return f"{verb} {spoken}" if commands or not reads else f"get the {word} {spoken}"
 

@@ -82,7 +82,7 @@ class References:
             and (" of " in text or len(text.split()) > 7)
         ):
             return named(slot, value)
-        return f"{text} ({value})" if self.ids and outer else text
+        return f"{text} ({'id ' * isinstance(value, int)}{value})" if self.ids and outer else text
 
     def _implied(self, source: Source) -> bool:
         """Whether other arguments say it all: "the lamp in my order with the lamp"."""
