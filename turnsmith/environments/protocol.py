@@ -3,6 +3,7 @@
 import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Self
 
 from turnsmith.schemas.base import Json
@@ -51,6 +52,12 @@ class Environment(Closeable):
     """What the tools do not enforce, and every trajectory must still obey."""
     volatile: frozenset[str] = frozenset()
     """Names of fields whose values may differ from run to run, in results and in state."""
+    snapshot: str = ""
+    """Names the data that sessions start from. It changes whenever that data does."""
+    data: str | None = None
+    """JSON text of that data, if `start` takes it as a `state`. Old rows are replayed on it."""
+    files: Sequence[Path] = ()
+    """What a worker on another machine needs a copy of, to open this environment."""
 
     @abstractmethod
     async def start(self, *, date: datetime.date, seed: int = 0, state: Json = None) -> Session:

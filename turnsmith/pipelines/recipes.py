@@ -29,8 +29,8 @@ def load_recipe(source: RecipeSource = None, overrides: Mapping[str, Json] | Non
         if not data.get("environment"):
             validated(Recipe, _merged(data, {}), origin)
             raise InputError(f"{origin}: `environment` is missing. Add it, with a `kind`.")
-    if "origin" in data:
-        raise InputError(f"{locate(origin, ('origin',))}: unknown key. Remove it.")
+    for private in data.keys() & {"origin", "copies"}:
+        raise InputError(f"{locate(origin, (private,))}: unknown key. Remove it.")
     return validated(Recipe, _merged(data, overrides or {}), origin).but(origin=origin.absolute())
 
 

@@ -1,6 +1,7 @@
 """The recipe: everything that decides what a run makes."""
 
 import datetime
+import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -107,6 +108,9 @@ class Recipe(Record):
     output: Output = Output()
     origin: Path = Field(default=Path("recipe"), exclude=True)
     """The file that this was read from. Paths in the recipe are relative to its folder."""
+    copies: dict[Path, Path] = Field(default={}, exclude=True)
+    """On another machine: where the recipe's files and their folders are to be found."""
 
     def path(self, name: str) -> Path:
-        return (self.origin.parent / Path(name).expanduser()).absolute()
+        path = Path(os.path.abspath(self.origin.parent / Path(name).expanduser()))  # noqa: PTH100
+        return self.copies.get(path, path)

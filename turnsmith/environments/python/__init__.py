@@ -31,6 +31,8 @@ class PythonSettings(Record):
     policy: str | None = None
     volatile: list[str] = []
     """Names of fields to ignore when results and states are compared."""
+    files: list[str] = []
+    """Files that the class opens itself, which workers on other machines need."""
     timeout: PositiveFloat = 10
     """Seconds that one call may take."""
     processes: PositiveInt = 4
@@ -42,11 +44,15 @@ class PythonEnvironment(Environment):
         self.policy = read_text(recipe.path(settings.policy)).strip() if settings.policy else ""
         self.volatile = frozenset(settings.volatile)
         state = read_data(recipe.path(settings.state)) if settings.state else None
+        self.data = None if state is None else json.dumps(state)
+        named = filter(None, [settings.state, settings.policy, *settings.files])
+        self.files = [recipe.path(name) for name in named]
+        targets = [settings.target] if isinstance(settings.target, str) else settings.target
         blueprint = {
-            "targets": [settings.target] if isinstance(settings.target, str) else settings.target,
+            "targets": [_located(target, recipe) for target in targets],
             "folder": recipe.path("."),
             "setup": settings.setup,
-            "state": None if state is None else json.dumps(state),
+            "state": self.data,
             "volatile": self.volatile,
             "date": recipe.date,
         }
@@ -56,10 +62,11 @@ class PythonEnvironment(Environment):
     async def open(cls, settings: PythonSettings, recipe: Recipe) -> Self:
         self = cls(settings, recipe)
         try:
-            self.tools, self.rules = await self.pool.ask("describe")
+            self.tools, self.rules, self.snapshot, code = await self.pool.ask("describe")
         except EnvironmentFault as fault:
             await self.close()
             raise InputError(f"{locate(recipe.origin, ('environment',))}: {fault}") from None
+        self.files = [*self.files, *code]
         return self
 
     async def start(self, *, date: datetime.date, seed: int = 0, state: Json = None) -> Session:
@@ -70,6 +77,11 @@ class PythonEnvironment(Environment):
 
     async def close(self) -> None:
         await self.pool.close()
+
+
+def _located(target: str, recipe: Recipe) -> str:
+    place, _, name = target.rpartition(":")
+    return f"{recipe.path(place)}:{name}" if place.endswith(".py") else target
 
 
 @dataclass

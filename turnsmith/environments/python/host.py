@@ -12,13 +12,13 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from turnsmith.environments.changes import differences
+from turnsmith.environments.changes import differences, without
 from turnsmith.environments.python import determinism, loading, sharing
 from turnsmith.environments.python.pool import START_SECONDS, frame
 from turnsmith.environments.python.signatures import Method
 from turnsmith.environments.python.world import World, plain, world_of
 from turnsmith.errors import InputError
-from turnsmith.schemas.base import Json, encodable
+from turnsmith.schemas.base import Json, digest, encodable
 from turnsmith.schemas.tools import Change, Check, Result, Tool
 
 
@@ -45,10 +45,11 @@ class Host:
 
         return world_of(build, lambda objects, call: self._run(objects, date, *call))
 
-    def describe(self) -> tuple[list[Tool], list[Check]]:
-        tools = [method.tool for method in self.methods.values()]
-        self.world(None, self.blueprint["date"])
-        return tools, loading.find_rules(self.classes)
+    def describe(self) -> tuple[list[Tool], list[Check], str, list[Path]]:
+        """The tools, the rules, the name of the starting data, and the user's own modules."""
+        tools, start = [method.tool for method in self.methods.values()], self.state()
+        data = self.blueprint["state"] or without(start, self.blueprint["volatile"])
+        return tools, loading.find_rules(self.classes), digest(data, length=12), loading.sources()
 
     def state(self) -> Json:
         return self.world(None, self.blueprint["date"]).start

@@ -26,7 +26,7 @@ def find_class(target: str, folder: Path) -> type:
     if not place or not name:
         raise InputError(f"the target '{target}' should read 'file.py:Class' or 'module:Class'.")
     if place.endswith(".py"):
-        module = _import_file(folder / Path(place).expanduser())
+        module = _import_file(Path(place))
     else:
         sys.path.insert(0, str(folder))
         module = importlib.import_module(place)
@@ -51,6 +51,14 @@ def _import_file(path: Path) -> ModuleType:
     # From source: a cached .pyc misses an edit of the same size within the same second.
     exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
     return module
+
+
+def sources() -> list[Path]:
+    """The files of the loaded modules that no package installed."""
+    installed = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[2]))
+    names = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
+    own = [name for name in names if name and name.endswith(".py")]
+    return [Path(n) for n in own if not n.startswith(installed) and "-packages/" not in n]
 
 
 def find_methods(classes: list[type], setup: str | None) -> dict[str, Method]:
