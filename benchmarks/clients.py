@@ -1,0 +1,75 @@
+"""The clients that cpu.py compares.
+
+Each takes an empty folder, the mock's address and about how many calls to make. It gives its cost
+and the exact number of calls that were due, or None if that is not known beforehand.
+"""
+
+import json
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import harness
+import workload
+from peers import install
+
+SCRIPTS = Path(__file__).resolve().parent / "peers"
+RETAIL_CALLS_PER_TASK = 8
+"""Roughly, with the mock's default agent. It only sets the size of a run."""
+
+
+def run_script(python, script, url, file, settings):
+    command = [python, SCRIPTS / script, url, harness.IN_FLIGHT, file]
+    return harness.metered(command, env=harness.ENVIRONMENT | settings, cwd=file.parent)
+
+
+def prompts(folder, calls):
+    file = folder / "prompts.txt"
+    file.write_text("".join(f"Write one sentence about invoice {n}.\n" for n in range(calls)))
+    return file
+
+
+def peer(name, folder, url, calls):
+    script, file = f"with_{name.replace('-', '_')}.py", prompts(folder, calls)
+    return run_script(install.python(name), script, url, file, install.settings(folder)), calls
+
+
+def bare_single(folder, url, calls):
+    return run_script(sys.executable, "bare_single.py", url, prompts(folder, calls), {}), calls
+
+
+@cache
+def recording(calls):
+    """The tools and each conversation's last request, from an unmeasured run of turnsmith."""
+    with tempfile.TemporaryDirectory() as name:
+        folder, last = Path(name), {}
+        record = folder / "requests.jsonl"
+        with harness.mock("--script", workload.script(folder, calls), "--record", record) as url:
+            _, due = workload.run(folder, url, calls)
+        with record.open(encoding="utf-8") as lines:
+            for request in map(json.loads, lines):
+                tools = request.pop("tools")
+                opening = next(m["content"] for m in request["messages"] if m["role"] == "user")
+                last[opening] = request
+    return [tools, *last.values()], due
+
+
+def bare_tools(folder, url, calls):
+    lines, due = recording(calls)
+    file = workload.write_lines(folder / "conversations.jsonl", lines)
+    return run_script(sys.executable, "bare_tools.py", url, file, {}), due
+
+
+def retail(folder, url, calls):
+    tasks = calls // RETAIL_CALLS_PER_TASK
+    recipe = harness.write_recipe(folder / "retail.yaml", url, {"kind": "retail"}, count=tasks)
+    return harness.turnsmith(recipe, rows=tasks)[0], None
+
+
+CLIENTS = {
+    "bare-single": bare_single,
+    "bare-tools": bare_tools,
+    "turnsmith": workload.run,
+    "turnsmith-retail": retail,
+} | {name: partial(peer, name) for name in install.REQUIREMENTS}

@@ -1,0 +1,27 @@
+"""The floor for turnsmith's load: aiohttp sends its conversations again, and runs no tool.
+
+    python bare_tools.py URL IN_FLIGHT CONVERSATIONS
+
+The file's first line is the tools. Each other line is a conversation's last request without
+them; the earlier requests are its beginnings.
+"""
+
+import asyncio
+import json
+import sys
+from pathlib import Path
+
+from bare_single import send
+
+
+def requests(last, tools):
+    messages = last["messages"]
+    for end, message in enumerate(messages, 1):
+        if message["role"] in ("user", "tool"):
+            yield last | {"tools": tools, "messages": messages[:end]}
+
+
+url, in_flight, file = sys.argv[1:]
+with Path(file).open() as lines:
+    tools = json.loads(next(lines))
+    asyncio.run(send(url, in_flight, (requests(json.loads(line), tools) for line in lines)))
