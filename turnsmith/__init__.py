@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": "InputError RunError TurnsmithError",
     "pipelines.checking": "replay verify",
+    "pipelines.pruning": "prune",
     "pipelines.recipes": "load_recipe",
     "pipelines.run": "run tool_graph",
     "pipelines.transforms": "Deduplicate PhraseTasks PlanTasks Simulate Verify WriteShards",

@@ -32,6 +32,10 @@ class ContextOverflow(ProviderFault):
     """The conversation no longer fits the model."""
 
 
+class Unbought(ProviderFault):
+    """The journal lacks the reply, and the run may not buy it. A later run goes on from here."""
+
+
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The cure for an unknown name: its likeliest spelling, else the choices."""
     choices = sorted(known)

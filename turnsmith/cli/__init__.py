@@ -1,6 +1,8 @@
 """The command line. It only parses, calls the public API and prints."""
 
+import gc
 import logging
+import signal
 import sys
 
 from turnsmith.errors import InputError, TurnsmithError
@@ -11,10 +13,23 @@ def main() -> None:
     from turnsmith.cli.commands import app
 
     logging.disable(logging.WARNING)  # Beam's chatter; our own words are printed
+    gc.set_threshold(50_000)  # episodes are many small objects, and few of them form cycles
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
+    stoppers = {stop: signal.signal(stop, _interrupted) for stop in (signal.SIGINT, signal.SIGTERM)}
     try:
         app(arguments[:split], prog_name="turnsmith", obj=arguments[split + 1 :])
-    except (TurnsmithError, OSError) as error:
+    except (TurnsmithError, OSError, _Interrupted) as error:
         print(f"turnsmith: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        for stop, handler in stoppers.items():
+            signal.signal(stop, handler)
+
+
+class _Interrupted(BaseException):
+    """Ctrl-C, or a scheduler's request to stop. typer would take a `KeyboardInterrupt` itself."""
+
+
+def _interrupted(*_: object) -> None:
+    raise _Interrupted("interrupted. Run again to go on: what was paid for is kept.")

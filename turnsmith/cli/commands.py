@@ -36,8 +36,16 @@ def run(
     writer_model: Name = None,
     user_model: Name = None,
     agent_model: Name = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Estimate the work. Call no model.")] = False,
+    pilot: Annotated[
+        int | None, Option(min=1, metavar="N", help="Buy N tasks, and project.")
+    ] = None,
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Try rejected rows again.")
+    ] = False,
+    allow_drop: Annotated[bool, Option("--allow-drop", help="Let many rows be removed.")] = False,
 ) -> None:
-    """Make a dataset. Options after `--` go to Beam."""
+    """Make a dataset, or update the one in DIR. Options after `--` go to Beam."""
     from turnsmith.cli import display
 
     named = {"writer": writer_model, "user": user_model, "agent": agent_model}
@@ -48,9 +56,18 @@ def run(
     display.cast(loaded)
     with display.progress(loaded) as watch:
         manifest = turnsmith.run(
-            loaded, out=out, workers=workers, beam_options=context.obj, watch=watch
+            loaded,
+            out=out,
+            workers=workers,
+            beam_options=context.obj,
+            watch=watch,
+            dry_run=dry_run,
+            pilot=pilot,
+            retry_failed=retry_failed,
+            allow_drop=allow_drop,
         )
     display.closing(manifest, out)
+    raise typer.Exit(1 if manifest.ended in ("budget", "low_yield", "too_few") else 0)
 
 
 def _models(
@@ -76,7 +93,18 @@ def replay(
     for row, problem in list(report.differences.items())[:10]:
         print(f"{row}: {problem}")
     print(f"Replayed {report.rows} rows: {len(report.differences) or 'no'} differences.")
+    if report.skipped:
+        print(f"Skipped {report.skipped} rows on earlier data. Name a recipe that has that data.")
     raise typer.Exit(1 if report.differences else 0)
+
+
+@app.command()
+def prune(
+    folder: Annotated[str, Argument(metavar="DIR")],
+    older_than: Annotated[float, Option(min=0, metavar="DAYS", help="Keep newer replies.")] = 0,
+) -> None:
+    """Delete journalled replies. The rows stay, and the next run still pays for none of them."""
+    print(f"Freed {turnsmith.prune(folder, older_than=older_than) / 1e6:.1f} MB.")
 
 
 @app.command()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from turnsmith.exports import summary
 from turnsmith.schemas.recipe import Recipe
 from turnsmith.schemas.reports import Funnel, Manifest
 from turnsmith.schemas.trajectories import PLANNER, ROLES
@@ -32,23 +33,24 @@ def progress(recipe: Recipe) -> Iterator[Callable[[Funnel], None]]:
 
         def watch(funnel: Funnel) -> None:
             nonlocal logged
-            done, total = (
-                funnel.accepted + funnel.rejected.total(),
-                funnel.planned * recipe.rollouts,
-            )
+            total = funnel.planned * recipe.rollouts
+            done = min(funnel.judged, total)
             text = f"planning: {funnel.candidates} candidates"
             if total:
                 text = f"simulating: {done} of {total}, {funnel.accepted} accepted"
             bar.update(line, description=text, completed=done, total=total or None)
             if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
                 logged = time.monotonic()
-                print(text, file=console.file, flush=True)
+                print(time.strftime("%H:%M:%S"), text, file=console.file, flush=True)
 
         yield watch
 
 
 def closing(manifest: Manifest, out: str) -> None:
-    funnel, usage = manifest.funnel, manifest.funnel.usage
+    if manifest.ended == "dry_run":
+        _outcome(manifest)
+        return
+    funnel = manifest.funnel
     discarded = ", ".join(f"{n} {reason}" for reason, n in funnel.discarded.most_common(4))
     writers = ", ".join(f"{n} by {writer}" for writer, n in funnel.writers.most_common())
     blamed = ", ".join(f"{n} {blame}" for blame, n in funnel.blamed.most_common())
@@ -73,13 +75,13 @@ def closing(manifest: Manifest, out: str) -> None:
         )
     for tool, why in manifest.unreachable.items():
         print(f"No task can use {tool}: {' '.join(why.split())}")
-    if manifest.ended == "exhausted":
-        print(
-            f"The environment gave only {funnel.planned} distinct tasks. More data would give more."
-        )
-    if usage.calls:
-        cost = "an unknown price" if usage.dollars is None else f"${usage.dollars:.4f}"
-        tokens = usage.prompt_tokens + usage.completion_tokens
-        print(f"{usage.calls} model calls, {tokens} tokens, {cost}")
+    _outcome(manifest)
     configs = ", ".join(f"{config} ({rows} rows)" for config, rows in manifest.counts.items())
     print(f"Wrote {out}: {configs or 'no rows'}")
+
+
+def _outcome(manifest: Manifest) -> None:
+    for fate, count, why in summary.changes(manifest):
+        print(f"{fate:<10}{count:>7}  {why}")
+    for line in filter(None, [*summary.money(manifest), summary.ENDINGS.get(manifest.ended)]):
+        print(line)

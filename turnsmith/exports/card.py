@@ -6,6 +6,7 @@ from pathlib import Path
 import jinja2
 import yaml
 
+from turnsmith.exports import summary
 from turnsmith.schemas.base import Json, digest
 from turnsmith.schemas.reports import Manifest
 
@@ -19,7 +20,7 @@ def render_card(manifest: Manifest) -> str:
     )
     jinja.filters |= {"code": _code, "fenced": _fenced}
     template = jinja.from_string(Path(__file__).with_name("card.md.jinja").read_text("utf-8"))
-    body = template.render(manifest=manifest, funnel=manifest.funnel)
+    body = template.render(manifest=manifest, funnel=manifest.funnel, summary=summary)
     return f"---\n{yaml.safe_dump(_metadata(manifest), sort_keys=False)}---\n{MARK}\n\n{body}\n"
 
 

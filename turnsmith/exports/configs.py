@@ -2,14 +2,12 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
 from hashlib import sha256
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from turnsmith.environments import Stage
 from turnsmith.schemas import arrow
 from turnsmith.schemas.base import Json
 from turnsmith.schemas.messages import Message
@@ -20,21 +18,23 @@ from turnsmith.schemas.trajectories import Ending, Trajectory, Usage, Verdict
 Row = dict[str, Json]
 
 
-def trajectory_row(trajectory: Trajectory, stage: Stage) -> Row:
+def trajectory_row(trajectory: Trajectory) -> Row:
     task, verdict, usage = trajectory.task, trajectory.verdict, trajectory.usage
     assert verdict, "write only what has been verified"
-    offered = frozenset(tool.name for turn in task.turns for tool in stage.offered(turn))
     cell = {name: getattr(task.intent, name, None) for name in _CELL}
     return cell | {
         "id": trajectory.id,
         "task_id": task.id,
         "messages": [message.row() for message in trajectory.messages],
-        "tools": _tools_text(stage, offered),
+        "tools": trajectory.tools,
         "writer_model": task.writer,
         "user_model": trajectory.user,
         "agent_model": trajectory.agent,
         "task": task.to_json(),
         "rollout": trajectory.rollout,
+        "attempt": trajectory.attempt,
+        "settings": trajectory.settings,
+        "snapshot": trajectory.snapshot,
         "accepted": verdict.accepted,
         "reward": verdict.reward,
         "reason": verdict.reason,
@@ -58,12 +58,6 @@ def trajectory_row(trajectory: Trajectory, stage: Stage) -> Row:
 _CELL = ("persona", "domain", "task_type", "complexity")
 
 
-@lru_cache(maxsize=4)
-def _tools_text(stage: Stage, names: frozenset[str]) -> str:
-    specs = [tool.spec() for tool in stage.environment.tools if tool.name in names]
-    return json.dumps(specs, ensure_ascii=False)
-
-
 def row_trajectory(row: Row) -> Trajectory:
     """The trajectory that a row of `trajectories` was written from."""
     verdict = Verdict(
@@ -80,6 +74,10 @@ def row_trajectory(row: Row) -> Trajectory:
         fault=None if row["ending"] == Ending.DONE else row["detail"],
         user=row["user_model"],
         agent=row["agent_model"],
+        tools=row["tools"],
+        settings=row["settings"],
+        snapshot=row["snapshot"],
+        attempt=row["attempt"],
         usage=Usage(
             calls=row["model_calls"],
             prompt_tokens=row["prompt_tokens"],
@@ -114,5 +112,9 @@ def encode_shards(number: int, rows: Sequence[Row]) -> Iterator[tuple[Shard, byt
                 use_content_defined_chunking=True,
             )
             data = sink.getvalue().to_pybytes()
-            path = f"{config}/train-{number:05d}-{sha256(data).hexdigest()[:12]}.parquet"
+            path = f"{config}/train-{number:05d}-{file_ending(data)}"
             yield Shard(config=config, path=path, rows=table.num_rows), data
+
+
+def file_ending(data: bytes) -> str:
+    return f"{sha256(data).hexdigest()[:12]}.parquet"

@@ -4,13 +4,13 @@ Its whole state is its messages and its scene, and the scene follows from the me
 be rebuilt from any prefix, and generation, branching and live training all drive this one thing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Protocol, Self
 
 from turnsmith.environments import Scene, Stage
 from turnsmith.environments.protocol import Closeable
-from turnsmith.errors import ContextOverflow, EnvironmentFault, ProviderFault
+from turnsmith.errors import ContextOverflow, EnvironmentFault, ProviderFault, Unbought
 from turnsmith.prompts import Prompts
 from turnsmith.schemas.base import digest
 from turnsmith.schemas.messages import Message
@@ -29,17 +29,28 @@ class Agent(Protocol):
         """The agent's next message."""
 
 
+Shown = Callable[[str, str], str]
+"""From a call's id and its result, the text that joins the conversation."""
+
+
 class Episode(Closeable):
-    def __init__(self, scene: Scene, task: Task, user: User) -> None:
-        self.scene, self.task, self.user = scene, task, user
+    def __init__(self, scene: Scene, task: Task, user: User, shown: Shown) -> None:
+        self.scene, self.task, self.user, self.shown = scene, task, user, shown
         self.messages: list[Message] = []
         self.ending: Ending | None = None
         self.fault: str | None = None
 
     @classmethod
-    async def start(cls, stage: Stage, task: Task, user: User, prefix: Sequence[Message]) -> Self:
+    async def start(
+        cls,
+        stage: Stage,
+        task: Task,
+        user: User,
+        prefix: Sequence[Message],
+        shown: Shown = lambda _, text: text,
+    ) -> Self:
         """An episode that waits for the agent after `prefix`: the `opening`, or any longer one."""
-        self = cls(await stage.scene(task), task, user)
+        self = cls(await stage.scene(task), task, user, shown)
         for message in prefix:
             if message.role != "tool" and not self.ending:
                 await self._add(message)
@@ -74,10 +85,10 @@ class Episode(Closeable):
         try:
             if message.turn is not None:
                 await self.scene.enter(self.task.turns[message.turn])
-            results = [
-                Message(role="tool", content=(await self.scene.execute(c)).text, tool_call_id=c.id)
-                for c in message.tool_calls
-            ]
+            results = []
+            for call in message.tool_calls:
+                text = self.shown(call.id, (await self.scene.execute(call)).text)
+                results.append(Message(role="tool", content=text, tool_call_id=call.id))
         except EnvironmentFault as fault:
             self._abort(fault)
         else:
@@ -114,6 +125,7 @@ ENDINGS = {
     EnvironmentFault: Ending.ENVIRONMENT_ERROR,
     ProviderFault: Ending.PROVIDER_ERROR,
     ContextOverflow: Ending.CONTEXT_OVERFLOW,
+    Unbought: Ending.BUDGET,
 }
 
 

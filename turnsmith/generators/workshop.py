@@ -1,26 +1,30 @@
 """Every stage of the work as a plain method over records. Beam's transforms are thin wrappers."""
 
-import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+import json
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
+from functools import lru_cache
 
 from turnsmith.environments import Stage, open_stage
-from turnsmith.errors import EnvironmentFault, InputError, ProviderFault
+from turnsmith.errors import EnvironmentFault, ProviderFault
+from turnsmith.generators.cast import Cast
 from turnsmith.generators.episode import ENDINGS, Agent, Episode, User, opening
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.planner import Candidate, Planner
+from turnsmith.generators.recall import Recall
 from turnsmith.generators.roles import ModelAgent, ModelUser, PlannerAgent, PlannerUser
 from turnsmith.generators.wording.scripts import with_answers
 from turnsmith.generators.writer import phrase
-from turnsmith.models import Model, Tab
+from turnsmith.models import Tab
 from turnsmith.prompts import Prompts
+from turnsmith.schemas.messages import Message
 from turnsmith.schemas.recipe import Recipe
 from turnsmith.schemas.tasks import Task
-from turnsmith.schemas.trajectories import PLANNER, Role, Trajectory, Usage
+from turnsmith.schemas.trajectories import Trajectory
 from turnsmith.validators.grounding import ground, validate_task
 from turnsmith.validators.verdicts import validate_checks, verify
 
-PLANNER_EPISODES = 16
+PLANNER_EPISODES = 64
 """How many episodes run at once when no model sets the pace."""
 
 
@@ -30,39 +34,30 @@ class Workshop:
     def __init__(self, stage: Stage, *, workers: int = 1) -> None:
         self.stage, self.recipe = stage, stage.recipe
         self.prompts = Prompts(self.recipe)
-        self.models: dict[Role, Model] = {}
-        for role, settings in self.recipe.models.cast().items():
-            twin = next((m for m in self.models.values() if m.settings == settings), None)
-            with _naming(role):
-                self.models[role] = twin or Model(settings, self.prompts, workers=workers)
-        requests = sum(model.settings.concurrency for model in set(self.models.values())) // workers
-        # More episodes than requests, so that a free slot always finds one waiting.
-        self.width = requests * 5 // 4 + PLANNER_EPISODES
-        self.episodes = asyncio.Semaphore(self.width)
+        self.cast = Cast(self.recipe, self.prompts, workers=workers)
+        self.width = 3 * sum(lane.share for lane in self.cast.lanes.values()) + PLANNER_EPISODES
+        """How many tasks to have under way, so that long episodes can start ahead of their turn."""
         self._planner: Planner | None = None
+        self._tools_text = lru_cache(maxsize=16)(self._specs)
 
     @classmethod
     @asynccontextmanager
     async def open(cls, recipe: Recipe, *, workers: int = 1) -> AsyncIterator["Workshop"]:
-        async with AsyncExitStack() as stack:
-            self = cls(await stack.enter_async_context(open_stage(recipe)), workers=workers)
-            validate_checks(self.stage.environment.rules, self.stage, "the environment's rules")
-            for model in set(self.models.values()):
-                stack.push_async_callback(model.transport.close)
+        async with open_stage(recipe) as stage, aclosing(cls(stage, workers=workers)) as self:
+            validate_checks(stage.environment.rules, stage, "the environment's rules")
             yield self
 
-    async def preflight(self) -> None:
-        """Find a missing key or a dead endpoint now. This makes no chat call."""
-        for role, model in self.models.items():
-            with _naming(role):
-                await model.transport.preflight()
+    async def aclose(self) -> None:
+        await self.cast.close()
+
+    async def planner(self, graph: ToolGraph) -> Planner:
+        if self._planner is None:
+            state = await self.stage.environment.state()
+            self._planner = self._planner or Planner(self.stage, graph, graph.atlas(state))
+        return self._planner
 
     async def plan(self, graph: ToolGraph, index: int) -> Candidate:
-        async with self.episodes:
-            if self._planner is None:
-                state = await self.stage.environment.state()
-                self._planner = self._planner or Planner(self.stage, graph, graph.atlas(state))
-            return await self._planner.plan(index)
+        return await (await self.planner(graph)).plan(index)
 
     async def adopt(self, task: Task) -> Task:
         """A task from a file, executed and checked. Its words stay as they are."""
@@ -72,73 +67,68 @@ class Workshop:
         except EnvironmentFault as fault:
             return task.but(fault=str(fault))
         validate_task(self.stage, task, steps)
-        return with_answers(self.stage, task, steps)
+        return task if "agent" in self.cast.models else with_answers(self.stage, task, steps)
 
     async def phrase(self, task: Task, tab: Tab | None = None) -> Task:
-        if not (task.intent and "writer" in self.models):
+        if not (task.intent and (writer := self.cast.models.get("writer"))):
             return task
-        tab, rewrites = tab or self._tab(task, "writer"), self.recipe.tasks.rewrites
-        return await phrase(
-            task, self.models["writer"], tab, tools=self.stage.tools, rewrites=rewrites
-        )
+        tab, rewrites = tab or self.tab(task, "writer"), self.recipe.tasks.rewrites
+        return await phrase(task, writer, tab, tools=self.stage.tools, rewrites=rewrites)
 
-    async def simulate(self, task: Task, rollout: int = 0) -> Trajectory:
-        """One attempt at the task. A fault gives a trajectory with that ending."""
+    async def simulate(
+        self, task: Task, rollout: int = 0, tab: Tab | None = None, earlier: Sequence[Message] = ()
+    ) -> Trajectory:
+        """One attempt at the task, which repeats an `earlier` one as far as that still goes.
+
+        A fault gives a trajectory with that ending.
+        """
         if task.fault:
-            return self._failed(task, rollout, EnvironmentFault(task.fault))
-        tab, models = self._tab(task, rollout), self.models
+            return self.failed(task, rollout, EnvironmentFault(task.fault))
+        tab, models = tab or self.tab(task, rollout), self.cast.models
         agent: Agent = ModelAgent(models["agent"], tab) if "agent" in models else PlannerAgent()
         user: User = PlannerUser()
         if "user" in models:
             user = ModelUser(models["user"], tab, self.recipe.limits.replies)
+        roles = Recall(agent, user, tab, earlier, self.stage.environment.volatile)
         prefix = opening(self.stage, self.prompts, task)
         try:
-            async with await Episode.start(self.stage, task, user, prefix) as episode:
-                await episode.play(agent)
+            async with await Episode.start(
+                self.stage, task, roles, prefix, roles.result
+            ) as episode:
+                await episode.play(roles)
         except EnvironmentFault as fault:
-            return self._failed(task, rollout, fault).but(usage=tab.usage)
-        return self._blank(task, rollout).but(
-            messages=tuple(episode.messages),
-            ending=episode.ending,
-            fault=episode.fault,
-            usage=tab.usage,
-        )
+            return self.failed(task, rollout, fault).but(usage=tab.usage)
+        messages, ending = tuple(episode.messages), episode.ending
+        blank = self._blank(task, rollout)
+        return blank.but(messages=messages, ending=ending, fault=episode.fault, usage=tab.usage)
 
     async def verify(self, trajectory: Trajectory) -> Trajectory:
         return await verify(self.stage, trajectory)
 
-    async def produce(self, task: Task) -> list[Trajectory]:
-        """Phrase a task, then simulate and verify each rollout. A fault gives rejected rows."""
-        tab, rollouts = self._tab(task, "writer"), range(self.recipe.rollouts)
-        async with self.episodes:
-            try:
-                task = await self.phrase(task, tab)
-            except ProviderFault as fault:
-                made = [self._failed(task, rollout, fault) for rollout in rollouts]
-            else:
-                made = [await self.simulate(task, rollout) for rollout in rollouts]
-            if tab.usage != Usage():
-                made[0] = made[0].but(usage=made[0].usage + tab.usage)
-            return [await self.verify(trajectory) for trajectory in made]
+    def tab(self, task: Task, part: str | int, attempt: int = 0) -> Tab:
+        return Tab((self.recipe.seed, task.id, part, attempt))
 
-    def _tab(self, task: Task, part: str | int) -> Tab:
-        return Tab((self.recipe.seed, task.id, part))
-
-    def _failed(
+    def failed(
         self, task: Task, rollout: int, fault: EnvironmentFault | ProviderFault
     ) -> Trajectory:
         return self._blank(task, rollout).but(ending=ENDINGS[type(fault)], fault=str(fault))
 
+    def tools_text(self, task: Task) -> str:
+        """Every tool that the task offers, as a row holds them."""
+        return self._tools_text(frozenset(turn.tools for turn in task.turns))
+
+    def _specs(self, offers: frozenset[tuple[str, ...] | None]) -> str:
+        tools = self.stage.environment.tools
+        offered = [t for t in tools if any(names is None or t.name in names for names in offers)]
+        return json.dumps([tool.spec() for tool in offered], ensure_ascii=False)
+
     def _blank(self, task: Task, rollout: int) -> Trajectory:
-        names = {role: model.settings.model for role, model in self.models.items()}
-        user, agent = names.get("user", PLANNER), names.get("agent", PLANNER)
-        return Trajectory(task=task, rollout=rollout, user=user, agent=agent)
-
-
-@contextmanager
-def _naming(role: Role) -> Iterator[None]:
-    """Put the role's place in the recipe before any error about its model."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"models.{role}: {error}") from None
+        return Trajectory(
+            task=task,
+            rollout=rollout,
+            user=self.recipe.models.name("user"),
+            agent=self.recipe.models.name("agent"),
+            tools=self.tools_text(task),
+            settings=self.cast.settings,
+            snapshot=self.stage.environment.snapshot,
+        )

@@ -1,45 +1,39 @@
 """A model as the roles see it: ask, and get a usable reply or a named fault."""
 
 import asyncio
-import random
 import re
+import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import TypeVar
 
-from turnsmith.errors import ContextOverflow, InputError, ProviderFault
-from turnsmith.models.secrets import redacted
-from turnsmith.models.transports import Refusal, listed_prices, transport_for
-from turnsmith.models.wire import Prompt, reply_message, request_body
+from turnsmith.errors import ProviderFault, Unbought
+from turnsmith.models.lanes import Lane
+from turnsmith.models.prices import price_of, usage_of
+from turnsmith.models.purse import Amounts, Purse, amounts
+from turnsmith.models.retries import wait_after
+from turnsmith.models.tab import Tab
+from turnsmith.models.transports import Refusal, transport_for
+from turnsmith.models.wire import Prompt, compact, first_choice, reply_message, request_body
 from turnsmith.prompts import Prompts
-from turnsmith.schemas.base import Json, digest, leaves
+from turnsmith.schemas.base import Json
 from turnsmith.schemas.messages import Message
 from turnsmith.schemas.recipe import ModelSettings
 from turnsmith.schemas.trajectories import Usage
 
 Reply = TypeVar("Reply")
 
-_OVERFLOW = re.compile(
-    r"(?i)context[ _]?(length|window|size)|(prompt|input) is too long|too many (input )?tokens"
-    r"|input token count|maximum model length"
-)
-
-
-@dataclass
-class Tab:
-    """Who is asking, and what they have run up."""
-
-    owner: tuple[str | int, ...]
-    """The recipe's seed, the task and the rollout. Sampling seeds follow from it."""
-    usage: Usage = field(default_factory=Usage)
+BYTES_PER_TOKEN = 4
+"""What is usual. A reservation allows for twice as many tokens."""
 
 
 class Model:
-    def __init__(self, settings: ModelSettings, prompts: Prompts, *, workers: int = 1) -> None:
-        self.settings, self.prompts = settings, prompts
-        self.transport = transport_for(settings)
-        self.slots = asyncio.Semaphore(max(settings.concurrency // workers, 1))
+    def __init__(self, settings: ModelSettings, prompts: Prompts, lane: Lane, purse: Purse) -> None:
+        self.settings, self.prompts, self.lane, self.purse = settings, prompts, lane, purse
+        self.transport, self.price = transport_for(settings), price_of(settings)
         self.takes_schemas = True
+        self.longest = 1024
+        """The most tokens in any reply so far, which stands in for a missing `max_tokens`."""
 
     async def ask(self, prompt: Prompt, tab: Tab, read: Callable[[Message], Reply | None]) -> Reply:
         """What `read` makes of the reply. An empty, cut-off or unreadable one is asked for again,
@@ -47,71 +41,108 @@ class Model:
         body = request_body(prompt, self.settings, self.prompts)
         problem = ""
         for attempt in range(self.settings.retries + 1):
-            seed = int(digest(tab.owner, attempt, length=7), 16)
-            given, finish = await self._complete(body | {"seed": seed}, tab)
-            message = reply_message(given, prompt)
-            if finish in ("length", "content_filter"):
-                problem = (
-                    "was cut off; raise `max_tokens`" if finish == "length" else "was filtered"
-                )
+            seed = int(sha256(compact([tab.owner, attempt])).hexdigest()[:7], 16)
+            reply = await self._reply(body | {"seed": seed}, tab)
+            message = reply_message(reply["message"], prompt)
+            if reply["finish"] == "length":
+                problem = "was cut off; raise `max_tokens`"
+            elif reply["finish"] == "content_filter":
+                problem = "was filtered"
             elif not message.content and not message.tool_calls:
                 problem = "was empty"
-            elif given.get("tool_calls") and not prompt.tools:
+            elif reply["message"].get("tool_calls") and not prompt.tools:
                 problem = "called a tool, and none was offered"
-            elif (reply := read(message)) is None:
+            elif (result := read(message)) is None:
                 problem = f"could not be read: {message.content[:120]!r}"
             else:
-                return reply
+                return result
         raise ProviderFault(f"{self.settings.model}: every reply {problem}")
 
-    async def _complete(self, body: dict[str, Json], tab: Tab) -> tuple[dict[str, Json], str]:
-        """One reply's message and finish reason, through any passing faults."""
+    async def _reply(self, body: dict[str, Json], tab: Tab) -> dict[str, Json]:
+        """From the journal, or else bought and put there."""
+        request = compact([self.settings.model, tab.owner, body], sort=True)
+        key = sha256(request).hexdigest()[:32]
+        if reply := tab.journal.get(key):
+            self.purse.spend.reused += 1
+        else:
+            reply = await self._buy(body, len(request) // BYTES_PER_TOKEN, tab)
+            tab.journal.put(key, reply)
+        tab.usage += usage_of(reply["usage"], self.price)
+        tab.due += 1
+        return dict(reply)
+
+    async def _buy(self, body: dict[str, Json], tokens: int, tab: Tab) -> dict[str, Json]:
+        """One reply, through any passing faults."""
         failures = 0
-        while True:
+        while tab.buying and not self.purse.closed:
             if not self.takes_schemas:
                 body.pop("response_format", None)
+            await self.lane.enter(tab.due)
             try:
-                async with self.slots:
-                    response = await self.transport.send(body)
-                tab.usage += self._usage(response.get("usage"))
-                return _first_choice(response)
+                return await self._send(body, tokens, tab)
             except Refusal as refusal:
-                if refusal.status == 400 and re.search("response_format|json_schema", str(refusal)):
-                    self.takes_schemas, retry = False, "response_format" in body
-                    if retry:  # the prompts ask for JSON in words too
-                        continue
-                self._raise_unless_passing(refusal, failures)
-            failures += 1
-            await asyncio.sleep(random.uniform(0.5, 1) * min(0.25 * 2**failures, 30))
+                schema = refusal.status == 400 and "response_format" in body
+                if schema and re.search("response_format|json_schema", str(refusal)):
+                    self.takes_schemas, wait = False, 0.0  # the prompts ask for JSON in words too
+                else:
+                    wait, failures = wait_after(refusal, failures, self.transport), failures + 1
+            finally:
+                self.lane.leave()
+            await asyncio.sleep(wait)
+        raise Unbought("the run may not buy this reply")
 
-    def _raise_unless_passing(self, refusal: Refusal, failures: int) -> None:
-        text = f"{self.settings.model}: HTTP {refusal.status}: " if refusal.status else ""
-        text += " ".join(redacted(str(refusal), self.settings, self.transport.key).split())[:300]
-        if refusal.status in (401, 403):
-            raise InputError(f"{text}\n{self.transport.key_advice()}")
-        if refusal.status == 404:
-            raise InputError(f"{text}\nCheck the model's name, and that `api_base` ends in /v1.")
-        if refusal.status != 429 and _OVERFLOW.search(str(refusal)):
-            raise ContextOverflow(text)
-        passing = refusal.status in (0, 408, 409, 429) or refusal.status >= 500
-        if not passing or failures >= self.settings.retries:
-            raise ProviderFault(text)
+    async def _send(self, body: dict[str, Json], tokens: int, tab: Tab) -> dict[str, Json]:
+        """One request, within the rates and the budget."""
+        lane, purse = self.lane, self.purse
+        reserved = cost = self._ceiling(tokens)  # a request that is cut short may still be billed
+        await purse.reserve(reserved)
+        try:
+            await lane.pace(tokens)
+            await tab.journal.room()
+            reply = await self._exchange(body)
+            usage = usage_of(reply["usage"], self.price)
+            purse.spend.bought += usage
+            if usage.prompt_tokens:
+                cost, self.longest = _cost(usage), max(self.longest, usage.completion_tokens)
+                lane.charge(0, cost["tokens"] - tokens)
+            return reply
+        except Refusal as refusal:
+            purse.spend.failed += 1
+            cost = amounts(1, 0, 0) if refusal.status not in (0, 408) else cost
+            raise
+        finally:
+            purse.settle(reserved, cost)
 
-    def _usage(self, given: Json) -> Usage:
-        counts = {at: n for at, n in leaves(given) if isinstance(n, int)}
-        prompt, completion = (counts.get((f"{n}_tokens",), 0) for n in ("prompt", "completion"))
-        cached = counts.get(("prompt_tokens_details", "cached_tokens"), 0)
-        prices = None if self.settings.api_base else listed_prices(self.settings.model)
-        dollars = None
-        if prices and prompt:
-            dollars = (prompt - cached) * prices[0] + cached * prices[1] + completion * prices[2]
-        return Usage(calls=1, prompt_tokens=prompt, completion_tokens=completion, dollars=dollars)
+    async def _exchange(self, body: dict[str, Json]) -> dict[str, Json]:
+        lane, sent = self.lane, time.monotonic()
+        endpoint = lane.endpoint(body["seed"])
+        lane.loads[endpoint] += 1
+        try:
+            reply = first_choice(await self.transport.send(body, endpoint))
+            if reply is None:
+                raise Refusal(502, "the reply holds no message")
+        except Refusal as refusal:
+            if refusal.status == 429:
+                lane.throttled(sent)
+            elif refusal.status == 0 or refusal.status >= 500:
+                lane.failed(endpoint)
+            raise
+        finally:
+            lane.loads[endpoint] -= 1
+        lane.answered()
+        return reply
+
+    def _ceiling(self, tokens: int) -> Amounts:
+        """The most that a request should cost."""
+        if not self.purse.allowed:
+            return {}
+        completion = self.settings.max_tokens or self.longest
+        return _cost(self.usage(2 * tokens + 1, completion))
+
+    def usage(self, prompt: int, completion: int) -> Usage:
+        """What a call of this size would take."""
+        return usage_of({"prompt_tokens": prompt, "completion_tokens": completion}, self.price)
 
 
-def _first_choice(response: dict[str, Json]) -> tuple[dict[str, Json], str]:
-    try:
-        choice = response["choices"][0]
-        Message.from_row({"role": "assistant", "tool_calls": choice["message"].get("tool_calls")})
-        return choice["message"], choice.get("finish_reason") or ""
-    except (LookupError, TypeError, AttributeError):
-        raise Refusal(502, f"the reply holds no message: {response}") from None
+def _cost(usage: Usage) -> Amounts:
+    return amounts(usage.calls, usage.prompt_tokens + usage.completion_tokens, usage.dollars)

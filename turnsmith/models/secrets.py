@@ -33,5 +33,6 @@ def redacted(text: str, settings: ModelSettings, key: str | None) -> str:
     keys += [str(v) for at, v in leaves(settings.extra_body) if _SECRET.search(str(at[-1]))]
     for secret in (key or "", *keys):
         text = text.replace(secret, "[key]") if len(secret) > 7 else text
-    base = settings.api_base or ""
-    return text.replace(base, public_url(base))
+    for endpoint in settings.endpoints:
+        text = text.replace(endpoint, public_url(endpoint))
+    return text

@@ -1,6 +1,6 @@
 """Two ways to send one request: through litellm, or straight to an OpenAI-compatible server.
 
-litellm reaches every provider and knows prices, at about 10 ms of CPU a request and seconds to
+litellm reaches every provider, at about 10 ms of CPU a request and seconds to
 import. Neither transport retries.
 """
 
@@ -9,13 +9,14 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import aiohttp
 
 from turnsmith.errors import InputError
 from turnsmith.models.secrets import public_url
+from turnsmith.models.wire import compact
 from turnsmith.schemas.base import Json
 from turnsmith.schemas.recipe import ModelSettings
 
@@ -32,24 +33,36 @@ class Refusal(Exception):
 
 
 class Transport(ABC):
-    def __init__(self, settings: ModelSettings, key: str | None) -> None:
-        self.settings, self.key = settings, key
+    def __init__(self, settings: ModelSettings, usual_key: str | None = None) -> None:
+        self.settings, self.usual_key = settings, usual_key
+
+    @cached_property
+    def key(self) -> str | None:
+        if not (name := self.settings.api_key_env):
+            return self.usual_key
+        if key := os.environ.get(name, "").strip():
+            return key
+        # Not quoted unless it looks like a name: people paste the key itself here.
+        name = name if name.isupper() else "that it names"
+        raise InputError(f"`api_key_env`: the variable {name} is not set. Put the key in it.")
 
     @abstractmethod
-    async def send(self, body: dict[str, Json]) -> dict[str, Json]:
+    async def send(self, body: dict[str, Json], endpoint: str) -> dict[str, Json]:
         """The reply in the chat-completions shape, or a `Refusal`. The body is left as it was."""
 
     async def preflight(self) -> None:
         """Raise `InputError` if no request could succeed. This makes no chat call."""
-        if not (base := self.settings.api_base):
-            return
-        shown = public_url(base)
+        for endpoint in self.settings.endpoints:
+            await self._reach(endpoint)
+
+    async def _reach(self, base: str) -> None:
+        shown, options = public_url(base), self._options()
         if not base.startswith(("http://", "https://")):
             raise InputError(f"api_base '{shown}' should start with http:// or https://.")
         try:
             async with (
                 aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(8), trust_env=True) as http,
-                http.get(f"{base.rstrip('/')}/models", **self._options()) as response,
+                http.get(f"{base.rstrip('/')}/models", **options) as response,
             ):
                 status = response.status
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
@@ -76,19 +89,20 @@ class Transport(ABC):
 class Direct(Transport):
     http: aiohttp.ClientSession | None = None
 
-    async def send(self, body: dict[str, Json]) -> dict[str, Json]:
+    async def send(self, body: dict[str, Json], endpoint: str) -> dict[str, Json]:
         if self.http is None:
             self.http = aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0),
+                cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(self.settings.timeout),
                 trust_env=any(name.lower() in ("http_proxy", "https_proxy") for name in os.environ),
             )
         name = self.settings.model.split("/", 1)[-1]
         payload = {"model": name, **body, **body.get("extra_body", {})}
         payload.pop("extra_body", None)
-        url = f"{str(self.settings.api_base).rstrip('/')}/chat/completions"
+        url = f"{endpoint.rstrip('/')}/chat/completions"
         try:
-            async with self.http.post(url, data=json.dumps(payload), **self._options()) as response:
+            async with self.http.post(url, data=compact(payload), **self._options()) as response:
                 data = await response.read()
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Refusal(0, f"no answer ({type(error).__name__})") from None
@@ -105,16 +119,19 @@ class Direct(Transport):
 
 
 class LiteLLM(Transport):
-    async def send(self, body: dict[str, Json]) -> dict[str, Json]:
-        litellm, settings = _litellm(), self.settings
+    async def send(self, body: dict[str, Json], endpoint: str) -> dict[str, Json]:
+        litellm, settings, key = _litellm(), self.settings, self.key
         body = copy.deepcopy(body)  # litellm edits what it is given
         for optional in {"seed", "response_format"} - set(_supported(settings.model)):
             body.pop(optional, None)
+        if "claude" in settings.model and "tools" in body:  # others cache prefixes unasked
+            points: list[dict[str, Json]] = [{"role": "system"}, {"index": -1}]
+            body["cache_control_injection_points"] = [{"location": "message"} | p for p in points]
         try:
             response = await litellm.acompletion(
                 model=settings.model,
-                api_base=settings.api_base,
-                api_key=self.key,
+                api_base=endpoint or None,
+                api_key=key,
                 timeout=settings.timeout,
                 num_retries=0,
                 max_retries=0,
@@ -137,9 +154,8 @@ class LiteLLM(Transport):
                 f"litellm knows no provider for '{model}'. Write PROVIDER/NAME; "
                 f"for an OpenAI-compatible server, openai/{model}."
             ) from None
-        found = litellm.validate_environment(
-            model, api_key=self.key, api_base=self.settings.api_base
-        )
+        base = next(iter(self.settings.endpoints), None)
+        found = litellm.validate_environment(model, api_key=self.key, api_base=base)
         if not self.key and not found["keys_in_environment"] and found["missing_keys"]:
             raise InputError(
                 f"{model} needs {' and '.join(found['missing_keys'])} in the environment. "
@@ -149,15 +165,10 @@ class LiteLLM(Transport):
 
 
 def transport_for(settings: ModelSettings) -> Transport:
-    key = None
-    if settings.api_key_env and not (key := os.environ.get(settings.api_key_env, "").strip()):
-        # Not quoted unless it looks like a name: people paste the key itself here.
-        name = settings.api_key_env if settings.api_key_env.isupper() else "that it names"
-        raise InputError(f"`api_key_env`: the variable {name} is not set. Put the key in it.")
     prefix = settings.model.partition("/")[0] if "/" in settings.model else "openai"
     if not (settings.api_base and prefix in DIRECT_PREFIXES):
-        return LiteLLM(settings, key)
-    key = key or os.environ.get(DIRECT_PREFIXES[prefix], "").strip()
+        return LiteLLM(settings)
+    key = os.environ.get(DIRECT_PREFIXES[prefix], "").strip()
     return Direct(settings, key) if settings.client == "auto" else LiteLLM(settings, key or "none")
 
 
@@ -175,16 +186,3 @@ def _litellm() -> Any:
 @cache
 def _supported(model: str) -> list[str]:
     return list(_litellm().get_supported_openai_params(model) or ())
-
-
-@cache
-def listed_prices(model: str) -> tuple[float, float, float] | None:
-    """Dollars for one prompt, cached and completion token, if litellm lists the model."""
-    try:
-        info = _litellm().get_model_info(model)
-    except Exception:
-        return None
-    prompt, completion = info.get("input_cost_per_token"), info.get("output_cost_per_token")
-    if not prompt or not completion:
-        return None
-    return prompt, info.get("cache_read_input_token_cost") or prompt, completion

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import orjson
+
 from turnsmith.models import text_protocol
 from turnsmith.prompts import Prompts
 from turnsmith.schemas.base import Json
@@ -35,10 +37,15 @@ def request_body(prompt: Prompt, settings: ModelSettings, prompts: Prompts) -> d
     if prompt.schema:
         form = {"name": "reply", "schema": prompt.schema, "strict": True}
         body["response_format"] = {"type": "json_schema", "json_schema": form}
-    for name in ("temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body"):
-        if (value := getattr(settings, name)) not in (None, {}):
-            body[name] = value
-    return body
+    return body | settings.sampling()
+
+
+def compact(value: Json, *, sort: bool = False) -> bytes:
+    """JSON on one line. orjson is ten times faster, and refuses huge integers and broken text."""
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS if sort else 0)
+    except TypeError:
+        return json.dumps(value).encode()
 
 
 def _wire_messages(messages: Sequence[Message]) -> list[Json]:
@@ -72,6 +79,19 @@ def _wire_call(call: ToolCall, ids: dict[str | None, str]) -> Json:
         "type": "function",
         "function": {"name": name, "arguments": arguments},
     }
+
+
+def first_choice(response: dict[str, Json]) -> dict[str, Json] | None:
+    """What is worth keeping of a response. None if it is not a chat completion."""
+    try:
+        choice = response["choices"][0]
+        message = {key: value for key, value in choice["message"].items() if value}
+        for call in message.get("tool_calls", ()):
+            (call.get("function") or call).get("name")
+    except (LookupError, TypeError, AttributeError):
+        return None
+    finish = choice.get("finish_reason")
+    return {"message": message, "finish": finish, "usage": response.get("usage")}
 
 
 def reply_message(given: dict[str, Json], prompt: Prompt) -> Message:

@@ -1,6 +1,7 @@
 """Execute finished conversations again: a dataset's rows, or runs that were made elsewhere."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from os import PathLike
@@ -16,7 +17,7 @@ from turnsmith.pipelines.loop import Loop
 from turnsmith.pipelines.recipes import RecipeSource, load_recipe
 from turnsmith.pipelines.store import Folder
 from turnsmith.schemas import arrow
-from turnsmith.schemas.base import digest
+from turnsmith.schemas.base import Json, digest
 from turnsmith.schemas.recipe import Models, Recipe
 from turnsmith.schemas.reports import Manifest
 from turnsmith.schemas.trajectories import Ending, Verdict
@@ -32,6 +33,8 @@ from turnsmith.validators.verdicts import judge
 @dataclass
 class ReplayReport:
     rows: int = 0
+    skipped: int = 0
+    """Rows that are set aside on earlier data, of which this machine has no copy."""
     differences: dict[str, str] = field(default_factory=dict)
     """What differs, by the row's id or the shard's path."""
 
@@ -47,12 +50,18 @@ def replay(folder: str | PathLike[str], *, recipe: RecipeSource = None) -> Repla
     with Loop() as loop:
         stage = loop.enter(Workshop.open(_recipe_of(dataset, manifest, recipe))).stage
         for shard in sorted(manifest.shards, key=lambda shard: shard.config != "trajectories"):
-            rows = list(dataset.rows(shard))
+            rows = dataset.rows(shard)
             if len(rows) != shard.rows:
                 report.differences[shard.path] = f"has {len(rows)} rows, not {shard.rows}"
             if shard.config == "trajectories":
-                report.rows += len(rows)
-                report.differences |= loop.run(_differences(stage, rows))
+                aside = shard.archived_on not in (None, stage.environment.snapshot)
+                data = dataset.store.read(f"snapshots/{shard.archived_on}") if aside else None
+                if aside and not data:
+                    report.skipped += len(rows)
+                else:
+                    report.rows += len(rows)
+                    state = data and json.loads(data)
+                    report.differences |= loop.run(_differences(stage, rows, state))
                 accepted |= {row["id"]: _as_sft(row) for row in rows if row["accepted"]}
                 continue
             for row in rows:
@@ -79,15 +88,18 @@ def _recipe_of(dataset: Dataset, manifest: Manifest, given: RecipeSource) -> Rec
     return own
 
 
-async def _differences(stage: Stage, rows: Sequence[Row]) -> dict[str, str]:
-    found = await asyncio.gather(*(_difference(stage, row) for row in rows))
+async def _differences(stage: Stage, rows: Sequence[Row], state: Json) -> dict[str, str]:
+    found = await asyncio.gather(*(_difference(stage, row, state) for row in rows))
     return {row["id"]: problem for row, problem in zip(rows, found, strict=True) if problem}
 
 
-async def _difference(stage: Stage, row: Row) -> str | None:
+async def _difference(stage: Stage, row: Row, state: Json) -> str | None:
     try:
         trajectory = row_trajectory(row)
-        evidence = await transcript.replay(stage, trajectory.task, trajectory.messages)
+        task = (
+            trajectory.task.but(state=state) if trajectory.task.state is None else trajectory.task
+        )
+        evidence = await transcript.replay(stage, task, trajectory.messages)
     except EnvironmentFault as fault:
         return str(fault)
     except (ValueError, LookupError, TypeError) as error:

@@ -1,9 +1,7 @@
 """The dataset's folder: what is published in it, and how a new version replaces the old."""
 
-import io
 import json
 import re
-from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,7 +9,7 @@ from pydantic import ValidationError
 
 from turnsmith.errors import InputError
 from turnsmith.exports.card import MARK, render_card
-from turnsmith.exports.configs import CONFIGS, Row
+from turnsmith.exports.configs import CONFIGS, Row, file_ending
 from turnsmith.pipelines.store import Folder
 from turnsmith.schemas.reports import FORMAT_VERSION, Manifest, Shard
 
@@ -23,8 +21,6 @@ class Dataset:
         self.folder = folder
         self.store = folder / ".turnsmith"
         """Working state, which is never published."""
-        self.staging = self.store / "staging"
-        """Where shards wait until the whole new version is ready."""
 
     def manifest(self) -> Manifest | None:
         if (data := self.folder.read("manifest.json")) is None:
@@ -55,27 +51,33 @@ class Dataset:
                 f"{self.folder.url}: cannot be written ({error}). Choose another folder."
             ) from None
 
-    def publish(self, manifest: Manifest) -> None:
-        """New shards go in first and old ones out last, so that no card names a missing file."""
-        present = {
-            f"{config}/{name}" for config in CONFIGS for name in (self.folder / config).names()
-        }
+    def publish(self, manifest: Manifest, staging: Folder) -> None:
+        """New shards go in first and old ones out last, so that each card's files are all there."""
         wanted = {shard.path for shard in manifest.shards}
-        for path in sorted(wanted):
-            if path not in present or self.staging.read(path) not in (None, self.folder.read(path)):
-                self.staging.move(path, self.folder)
+        for path in sorted(wanted & _files(staging)):
+            staging.move(path, self.folder)
         self.folder.write("manifest.json", manifest.model_dump_json(indent=1) + "\n")
         self.folder.write("README.md", render_card(manifest))
-        for path in present - wanted:
-            if _SHARD.fullmatch(path.partition("/")[2]):
-                self.folder.remove(path)
-        self.store.remove("staging")
+        old = _files(self.folder) - wanted
+        self.folder.remove(*(path for path in old if _SHARD.fullmatch(path.partition("/")[2])))
 
-    def rows(self, shard: Shard) -> Iterator[Row]:
+    def rows(self, shard: Shard) -> list[Row]:
         try:
-            data = self.folder.read(shard.path) or b""
-            yield from pq.read_table(io.BytesIO(data)).to_pylist()
+            return _decoded(self.folder.read(shard.path) or b"")
         except (pa.ArrowException, OSError):
             raise InputError(
                 f"{self.folder.url}/{shard.path} is missing or damaged. Run the recipe again."
             ) from None
+
+    def intact_rows(self, shard: Shard, columns: list[str] | None = None) -> list[Row]:
+        """No rows, unless the file is as it was written. A run then makes them from the journal."""
+        data = self.folder.read(shard.path) or b""
+        return _decoded(data, columns) if shard.path.endswith(file_ending(data)) else []
+
+
+def _decoded(data: bytes, columns: list[str] | None = None) -> list[Row]:
+    return list(pq.ParquetFile(pa.BufferReader(data)).read(columns, use_threads=False).to_pylist())
+
+
+def _files(folder: Folder) -> set[str]:
+    return {f"{config}/{name}" for config in CONFIGS for name in (folder / config).names()}

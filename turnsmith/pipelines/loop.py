@@ -1,8 +1,8 @@
-"""An asyncio loop in a thread of its own, for code that cannot await: Beam's, and a notebook's."""
+"""Asyncio for the pipelines: a loop that plain code can use, and tasks that end together."""
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any, Self, TypeVar
@@ -11,6 +11,8 @@ Value = TypeVar("Value")
 
 
 class Loop:
+    """Runs in a thread of its own, for code that cannot await: Beam's, and a notebook's."""
+
     def __init__(self) -> None:
         self.loop, self.stack = asyncio.new_event_loop(), AsyncExitStack()
         self.thread = threading.Thread(target=self.loop.run_forever, daemon=True)
@@ -48,3 +50,29 @@ class Loop:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+async def all_of(work: Iterable[Coroutine[Any, Any, Value]]) -> list[Value]:
+    """Like `gather`, but the first error cancels the rest."""
+    tasks = list(map(asyncio.create_task, work))
+    try:
+        return await asyncio.gather(*tasks)
+    except BaseException:
+        await _cancel(tasks)
+        raise
+
+
+async def first_of(work: Iterable[Coroutine[Any, Any, object]]) -> None:
+    """Until one of them ends or fails."""
+    tasks = list(map(asyncio.create_task, work))
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        done.pop().result()
+    finally:
+        await _cancel(tasks)
+
+
+async def _cancel(tasks: Sequence[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,30 +1,27 @@
-"""The run: from a recipe to a published folder."""
+"""The run: from a recipe to a published folder. Running again into that folder is the update."""
 
-import threading
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import groupby
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from os import PathLike
-from typing import Any
 
-from turnsmith import __version__
 from turnsmith.errors import InputError, RunError
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.survey import survey
 from turnsmith.generators.workshop import Workshop
-from turnsmith.models.secrets import publishable
 from turnsmith.pipelines.dataset import Dataset
+from turnsmith.pipelines.file_tasks import FileTasks
+from turnsmith.pipelines.job import Job
+from turnsmith.pipelines.lock import locked
 from turnsmith.pipelines.loop import Loop
+from turnsmith.pipelines.plan import Plan, TaskSource
+from turnsmith.pipelines.planned_tasks import PlannedTasks
+from turnsmith.pipelines.previous import Previous
 from turnsmith.pipelines.recipes import RecipeSource, load_recipe
+from turnsmith.pipelines.shipping import ship
 from turnsmith.pipelines.store import Folder
-from turnsmith.pipelines.tasks import DEFAULT_COUNT, plan_tasks, read_tasks
-from turnsmith.pipelines.worker import HEARTBEAT, Job, Worker
-from turnsmith.schemas.recipe import Recipe
-from turnsmith.schemas.reports import Funnel, Manifest, Receipt
-from turnsmith.schemas.trajectories import ROLES
-
-Watcher = Callable[[Funnel], None]
+from turnsmith.schemas.recipe import Models
+from turnsmith.schemas.reports import Funnel, Manifest
 
 
 def run(
@@ -33,89 +30,90 @@ def run(
     out: str | PathLike[str],
     workers: int = 1,
     beam_options: Sequence[str] = (),
-    watch: Watcher | None = None,
+    watch: Callable[[Funnel], None] | None = None,
+    dry_run: bool = False,
+    pilot: int | None = None,
+    retry_failed: bool = False,
+    allow_drop: bool = False,
 ) -> Manifest:
-    """Make the recipe's dataset in `out`. `watch` is told the counts so far, twice a second."""
-    if workers < 1:
-        raise InputError("`workers` should be at least 1.")
-    job = Job(load_recipe(recipe), Folder.at(out), workers)
-    recipe, dataset = job.recipe, Dataset(job.folder)
+    """Make or update the recipe's dataset in `out`. `watch` is told the counts so far.
 
-    def spread(work: Any, elements: Sequence[object]) -> None:
-        from turnsmith.pipelines import runners  # Beam takes seconds to import
-
-        runners.spread(job, work, elements, beam_options)
-
-    planned, graph = Funnel(), None
+    A run that stops early still returns, and the manifest's `ended` says why.
+    """
+    if workers < 1 or (pilot is not None and pilot < 1):
+        raise InputError("`workers` and `pilot` should be at least 1.")
+    job = Job(load_recipe(recipe), Dataset(Folder.at(out)), dry_run, retry_failed)
     with Loop() as loop:
-        workshop = loop.enter(Workshop.open(recipe))
-        loop.run(workshop.preflight())
-        dataset.claim()
-        dataset.store.remove("run")
-        dataset.store.write("origin", str(recipe.origin))
-        with _watching(job, planned, watch):
-            if recipe.tasks.file:
-                numbers, planned = loop.run(read_tasks(job, workshop))
+        workshop = loop.enter(Workshop.open(job.recipe))
+        workshop.cast.check_prices()
+        if not dry_run:
+            loop.run(workshop.cast.preflight())
+
+        # Beam takes seconds to import, and a wrong recipe should be told before that.
+        from turnsmith.pipelines.crew import Crew
+        from turnsmith.pipelines.production import Production
+        from turnsmith.pipelines.runners import Runner
+
+        runner, stage, graph = Runner(beam_options, workers), workshop.stage, None
+        with _occupied(job):
+            previous = Previous(job.dataset, job.recipe, stage.environment.snapshot)
+            standing = previous.standing(workshop.cast.settings, retry_failed=retry_failed)
+            job = replace(job, standing=standing, shipped=not runner.local)
+            if job.shipped:
+                ship(job, stage.environment.files)
+            crew = Crew(job, runner, watch)
+            source: TaskSource
+            if job.recipe.tasks.file:
+                source = loop.run(FileTasks(job, workshop, previous.archived).read())
             else:
-                graph = loop.run(survey(workshop.stage))
-                numbers, planned = plan_tasks(job, workshop, graph, spread)
-    size = recipe.output.shard_size
-    shards = [(n, list(group)) for n, group in groupby(numbers, lambda number: number // size)]
-    job.scratch.remove("progress")
-    with _watching(job, planned, watch):
-        spread(Worker.produce_shard, shards)
-    receipts = [_receipt(job, number) for number, _ in shards]
-    files = tuple(shard for receipt in receipts for shard in receipt.shards)
-    counts: Counter[str] = Counter()
-    for shard in files:
-        counts[shard.config] += shard.rows
-    short = graph and planned.planned < (
-        DEFAULT_COUNT if recipe.tasks.count is None else recipe.tasks.count
-    )
-    nodes = graph.nodes.items() if graph else ()
-    manifest = Manifest(
-        turnsmith=__version__,
-        ended="exhausted" if short else "complete",
-        counts=counts,
-        funnel=sum((receipt.funnel for receipt in receipts), planned),
-        roles={role: recipe.models.name(role) for role in ROLES},
-        rules=tuple(workshop.stage.environment.rules),
-        unreachable={name: node.unreachable for name, node in nodes if node.unreachable},
-        recipe=publishable(recipe.model_dump(mode="json", exclude_none=True)),
-        shards=files,
-    )
-    dataset.publish(manifest)
-    dataset.store.remove("run")
+                graph = loop.run(survey(stage))
+                source = PlannedTasks(job, stage, graph, crew.spread, previous.archived)
+            production = Production(crew, source, previous, pilot, allow_drop)
+            manifest = production.make().manifest(stage, graph)
+            if not dry_run:
+                _keep_data(job, manifest, stage.environment.data)
+                job.dataset.publish(manifest, job.scratch / "staging")
+                if not manifest.changes.pending:
+                    job.dataset.store.remove("unfinished")
     return manifest
 
 
 def tool_graph(recipe: RecipeSource = None) -> ToolGraph:
     """Probe the recipe's environment. The graph's `network` is a networkx `DiGraph`."""
     with Loop() as loop:
-        workshop = loop.enter(Workshop.open(load_recipe(recipe).but(models=Recipe().models)))
+        workshop = loop.enter(Workshop.open(load_recipe(recipe).but(models=Models())))
         return loop.run(survey(workshop.stage))
 
 
-def _receipt(job: Job, number: int) -> Receipt:
-    if (data := job.scratch.read(f"receipts/{number}")) is None:
-        raise RunError(f"no worker wrote shard {number}. Can they all reach {job.folder.url}?")
-    return Receipt.model_validate_json(data)
-
-
 @contextmanager
-def _watching(job: Job, base: Funnel, watch: Watcher | None) -> Iterator[None]:
-    """Meanwhile, add up what the workers report. Not every runner has metrics."""
-    over, progress = threading.Event(), job.scratch / "progress"
+def _occupied(job: Job) -> Iterator[None]:
+    """Hold the folder, and leave in its store nothing that only this run or a dead one needed."""
+    store = job.dataset.store
+    was_empty = not job.dataset.folder.names()
+    job.dataset.claim()
 
-    def poll() -> None:
-        while watch and not over.wait(HEARTBEAT):
-            reports = filter(None, map(progress.read, progress.names()))
-            watch(sum(map(Funnel.model_validate_json, reports), base))
+    def tidy() -> None:
+        store.remove("runs")
+        (store / "plans").keep_only(Plan.read(store).run)
 
-    thread = threading.Thread(target=poll, daemon=True)
-    thread.start()
     try:
-        yield
-    finally:
-        over.set()
-        thread.join()
+        with locked(store):
+            tidy()
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    tidy()
+                    if job.dry_run and was_empty:
+                        job.dataset.folder.remove(".turnsmith")
+    except OSError as error:
+        raise RunError(f"{error}. Mend that and run again: what was paid for is kept.") from error
+
+
+def _keep_data(job: Job, manifest: Manifest, data: str | None) -> None:
+    """For `replay`: where the recipe is, and the data of rows that a later run may set aside."""
+    job.dataset.store.write("origin", str(job.recipe.origin))
+    snapshots = job.dataset.store / "snapshots"
+    if data and manifest.snapshot not in snapshots.names():
+        snapshots.write(manifest.snapshot, data)
+    snapshots.keep_only(manifest.snapshot, *{s.archived_on or "" for s in manifest.shards})

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import shutil
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
@@ -33,15 +34,25 @@ class Folder:
     def local(self) -> bool:
         return "://" not in self.url
 
+    @property
+    def pulse(self) -> float:
+        """Seconds between two looks at a file that somebody else writes."""
+        return 0.1 if self.local else 0.3
+
     @cached_property
     def fs(self) -> Any:
         try:
             return fsspec.core.url_to_fs(self.url, use_listings_cache=False)[0]
-        except (ImportError, ValueError) as error:
+        except ImportError as error:
+            extra = "pip install '.[s3]'" if self.url.startswith("s3") else error
+            raise InputError(f"{self.url} needs another package. {extra}") from None
+        except ValueError as error:
             raise InputError(f"{self.url}: {error}.") from None
 
     def read(self, name: str) -> bytes | None:
         try:
+            if self.local:
+                return Path(self.url, name).read_bytes()
             return bytes(self.fs.cat_file(f"{self.url}/{name}"))
         except (FileNotFoundError, NotADirectoryError):
             return None
@@ -71,8 +82,19 @@ class Folder:
         """Move a file to the same name in another folder."""
         if self.local:
             Path(to.url, name).parent.mkdir(parents=True, exist_ok=True)
-        self.fs.mv(f"{self.url}/{name}", f"{to.url}/{name}")
+            Path(self.url, name).replace(Path(to.url, name))
+        else:
+            self.fs.mv(f"{self.url}/{name}", f"{to.url}/{name}")
 
-    def remove(self, name: str) -> None:
-        with suppress(FileNotFoundError):
-            self.fs.rm(f"{self.url}/{name}", recursive=True)
+    def remove(self, *names: str) -> None:
+        """Files, or folders with all that is in them."""
+        for name in names:
+            with suppress(FileNotFoundError):
+                if self.local:  # fsspec would read a bracket in the path as a pattern
+                    path = Path(self.url, name)
+                    shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+                else:
+                    self.fs.rm(f"{self.url}/{name}", recursive=True)
+
+    def keep_only(self, *names: str) -> None:
+        self.remove(*(name for name in self.names() if name not in names))

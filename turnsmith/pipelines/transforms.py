@@ -12,14 +12,14 @@ from typing import Any
 import apache_beam as beam
 from apache_beam.transforms.window import GlobalWindows
 
-from turnsmith.errors import ProviderFault
+from turnsmith.errors import InputError, ProviderFault
 from turnsmith.exports.configs import encode_shards, trajectory_row
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.planner import Candidate, fingerprint
 from turnsmith.generators.workshop import Workshop
 from turnsmith.pipelines.loop import Loop
 from turnsmith.pipelines.store import Folder
-from turnsmith.schemas.recipe import Recipe
+from turnsmith.schemas.recipe import Budget, Recipe
 from turnsmith.schemas.reports import Shard
 from turnsmith.schemas.tasks import Task
 from turnsmith.schemas.trajectories import Trajectory
@@ -72,6 +72,8 @@ class AsyncDoFn(beam.DoFn):
 class _Stage(beam.PTransform):
     def __init__(self, recipe: Recipe, *, workers: int = 1) -> None:
         super().__init__()
+        if recipe.budget != Budget():
+            raise InputError("Only `run` can hold workers to a budget. Take it off the recipe.")
         self.recipe, self.workers = recipe, workers
 
     def expand(self, elements: Any) -> Any:
@@ -166,7 +168,7 @@ class WriteShards(_Stage):
 async def _write(
     out: Folder, workshop: Workshop, group: tuple[int, list[Trajectory]]
 ) -> list[Shard]:
-    rows = [trajectory_row(t, workshop.stage) for t in sorted(group[1], key=lambda t: t.id)]
+    rows = [trajectory_row(t) for t in sorted(group[1], key=lambda t: t.id)]
     files = list(encode_shards(group[0], rows))
     for shard, data in files:
         out.write(shard.path, data)

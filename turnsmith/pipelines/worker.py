@@ -1,137 +1,164 @@
-"""What a worker does with each element of a run. It reads and writes the store, never a shuffle.
+"""What a worker does with its part of a run. It reads and writes the store, never a shuffle.
 
-Beam may run an element twice, so each write is of the same bytes to the same name.
+A runner may run a part twice. That costs nothing: its finished shards have receipts, and its
+replies are in the journal.
 """
 
 import asyncio
-import json
-import uuid
-from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any
 
-from turnsmith.errors import InputError, RunError, TurnsmithError
-from turnsmith.exports.configs import Row, encode_shards, trajectory_row
+from turnsmith.errors import RunError, TurnsmithError
+from turnsmith.exports.configs import Row, encode_shards, row_trajectory, trajectory_row
+from turnsmith.generators.estimates import still_to_pay
 from turnsmith.generators.planning.graph import ToolGraph
-from turnsmith.generators.planning.planner import fingerprint
+from turnsmith.generators.planning.planner import Candidate
+from turnsmith.generators.renewal import Outcome, Renewal
 from turnsmith.generators.workshop import Workshop
-from turnsmith.pipelines.dataset import Dataset
-from turnsmith.pipelines.store import Folder
-from turnsmith.schemas.recipe import Recipe
-from turnsmith.schemas.reports import Funnel, Receipt
+from turnsmith.models.journal import Journal
+from turnsmith.pipelines.blocks import BLOCK, Blocks
+from turnsmith.pipelines.job import Job
+from turnsmith.pipelines.journal import Book
+from turnsmith.pipelines.loop import all_of, first_of
+from turnsmith.pipelines.member import Member
+from turnsmith.pipelines.shipping import unpacked
+from turnsmith.schemas.base import digest
+from turnsmith.schemas.reports import Receipt, Shard
 from turnsmith.schemas.tasks import Task
 from turnsmith.schemas.trajectories import Trajectory
 
-BLOCK = 50
-"""Tasks are numbered, and stored in blocks of this many numbers."""
-HEARTBEAT = 0.5
-
-Value = TypeVar("Value")
+Work = Callable[["Worker", Any], Awaitable[None]]
 
 
 @dataclass(frozen=True)
-class Job:
-    """All that a worker needs to know. It is small, and pickles."""
+class Batch:
+    """The tasks of one shard."""
 
-    recipe: Recipe
-    folder: Folder
-    workers: int = 1
+    shard: int
+    numbers: tuple[int, ...]
+    earlier: tuple[Shard, ...] = ()
+    """Where their old rows are."""
+    sample: frozenset[int] | None = None
+    """In a pilot: the only ones for which replies may be bought."""
 
     @property
-    def scratch(self) -> Folder:
-        """Files that mean something only while this run lasts."""
-        return Dataset(self.folder).store / "run"
+    def receipt(self) -> str:
+        return f"receipts/{self.shard}-{digest(self.numbers, length=8)}"
 
-    def write_block(self, block: int, tasks: dict[int, Task]) -> None:
-        lines = [f"{number}\t{task.to_json()}\n" for number, task in sorted(tasks.items())]
-        self.scratch.write(f"tasks/{block}", "".join(lines))
 
-    def read_tasks(self, numbers: Sequence[int]) -> list[Task]:
-        blocks = [self.scratch.read(f"tasks/{b}") or b"" for b in {n // BLOCK for n in numbers}]
-        lines = dict(line.split(b"\t", 1) for block in blocks for line in block.splitlines())
-        return [Task.model_validate_json(lines[b"%d" % number]) for number in numbers]
+def do_part(part: Sequence[Any], job: Job, work: Work) -> int:
+    """Do `work` for every element. An error of ours reaches the run through the store."""
+    return asyncio.run(_do_part(part, job, work))
 
-    def raise_if_halted(self) -> None:
-        if note := self.scratch.read("halt"):
-            bad_input, message = json.loads(note)
-            raise (InputError if bad_input else RunError)(message)
+
+async def _do_part(part: Sequence[Any], job: Job, work: Work) -> int:
+    with unpacked(job) as recipe:
+        async with Workshop.open(recipe) as workshop:
+            worker, error = Worker(job, workshop), None
+            try:
+                await worker.do(work, part)
+            except TurnsmithError as found:
+                error = found
+            except OSError as found:
+                error = RunError(f"{found}. Mend that and run again: what was paid for is kept.")
+            with suppress(OSError):
+                await worker.book.flush()
+            worker.member.leave(error)
+    return len(part)
 
 
 class Worker:
     def __init__(self, job: Job, workshop: Workshop) -> None:
         self.job, self.workshop = job, workshop
-        self.width = 2 + 2 * workshop.width // job.recipe.output.shard_size
-        """Enough elements at once that the episodes never run out."""
-        self.progress = Funnel()
-        self.halted = asyncio.Event()
+        self.book = Book(job.dataset.store / "journal")
+        self.member = Member(job.scratch, workshop.cast, self.book)
+        self.progress = self.member.report.progress
+        self.renewal = Renewal(workshop, job.standing, job.retry_failed)
+        self.under_way = asyncio.Semaphore(workshop.width)
 
-    @classmethod
-    @asynccontextmanager
-    async def open(cls, job: Job) -> AsyncIterator["Worker"]:
-        async with Workshop.open(job.recipe, workers=job.workers) as workshop:
-            self = cls(job, workshop)
-            beating = asyncio.create_task(self._beat())
-            try:
-                yield self
-            finally:
-                beating.cancel()
+    async def do(self, work: Work, part: Sequence[Any]) -> None:
+        elements = iter(part)
 
-    async def _beat(self) -> None:
-        """Say how far we are, and hear whether another worker has stopped the run."""
-        name, scratch = f"progress/{uuid.uuid4().hex}", self.job.scratch
-        while not self.halted.is_set():
-            await asyncio.sleep(HEARTBEAT)
-            await asyncio.to_thread(scratch.write, name, self.progress.model_dump_json())
-            if await asyncio.to_thread(scratch.read, "halt"):
-                self.halted.set()
+        async def take() -> None:
+            for element in elements:
+                await work(self, element)
 
-    async def _all(self, work: Iterable[Awaitable[Value]]) -> list[Value] | None:
-        """The results, or None once the run is halted. An error of ours halts it."""
-        tasks = [asyncio.ensure_future(item) for item in work]
-        results, halt = asyncio.gather(*tasks), asyncio.ensure_future(self.halted.wait())
-        try:
-            await asyncio.wait([results, halt], return_when=asyncio.FIRST_COMPLETED)  # type: ignore[type-var]
-            return results.result() if results.done() else None
-        except TurnsmithError as error:
-            self.job.scratch.write("halt", json.dumps([isinstance(error, InputError), str(error)]))
-            self.halted.set()
-            return None
-        finally:
-            for task in (*tasks, halt):
-                task.cancel()
-            await asyncio.gather(results, *tasks, return_exceptions=True)
+        # Enough elements at once that the episodes never run out, though each waits for its last.
+        width = 2 + 2 * self.workshop.width // self.job.recipe.output.shard_size
+        working = all_of(take() for _ in range(width))
+        await first_of([working, self.member.keep_in_touch(), self.book.keep_saving()])
 
-    async def plan_block(self, block: int, *, graph: ToolGraph) -> list[int]:
-        numbers = range(block * BLOCK, (block + 1) * BLOCK)
-        if candidates := await self._all(self.workshop.plan(graph, n) for n in numbers):
-            self.job.write_block(block, {c.index: c.task for c in candidates if c.task})
-            marks = [(c.loss, c.task and fingerprint(c.task)) for c in candidates]
-            self.job.scratch.write(f"planned/{block}", json.dumps(marks))
-            self.progress.candidates += len(candidates)
-        return [block]
+    async def plan_block(
+        self, element: tuple[int, str], *, graph: ToolGraph, earlier: Blocks | None = None
+    ) -> None:
+        """Review an earlier run's block, or plan a new one, for one tool or for all."""
+        (block, tool), planner = element, await self.workshop.planner(graph)
+        old = {c.index: c for c in earlier.candidates(block)} if earlier else {}
 
-    async def produce_shard(self, element: tuple[int, Sequence[int]]) -> list[int]:
-        shard, funnel = element[0], Funnel()
+        async def candidate(index: int) -> Candidate:
+            async with self.under_way:
+                return await (
+                    planner.review(old[index], tool) if old else planner.plan(index, tool)
+                )
 
-        async def produce(task: Task) -> list[Trajectory]:
-            trajectories = await self.workshop.produce(task)
-            for trajectory in trajectories:
-                self.progress.count(trajectory)
-            return trajectories
+        candidates = await all_of(map(candidate, range(block * BLOCK, (block + 1) * BLOCK)))
+        self.job.blocks.write(block, candidates)
+        self.progress.candidates += BLOCK
 
-        tasks = [] if self.halted.is_set() else self.job.read_tasks(element[1])
-        if made := await self._all(map(produce, tasks)):
-            trajectories = [trajectory for rollouts in made for trajectory in rollouts]
-            for trajectory in trajectories:
-                funnel.count(trajectory)
-            rows = [trajectory_row(trajectory, self.workshop.stage) for trajectory in trajectories]
-            await asyncio.to_thread(self._write, shard, rows, funnel)
-        return [shard]
+    async def produce_shard(self, batch: Batch) -> None:
+        tasks, rows = await asyncio.to_thread(self._read, batch)
+        if not tasks:
+            return
+        receipt = Receipt()
 
-    def _write(self, number: int, rows: list[Row], funnel: Funnel) -> None:
-        files = list(encode_shards(number, rows))
-        for shard, data in files:
-            Dataset(self.job.folder).staging.write(shard.path, data)
-        receipt = Receipt(shards=tuple(shard for shard, _ in files), funnel=funnel)
-        self.job.scratch.write(f"receipts/{number}", receipt.model_dump_json())
+        async def produce(number: int, task: Task, journal: Journal) -> list[Outcome]:
+            sampled = batch.sample is None or number in batch.sample
+            async with self.under_way:
+                buying = sampled and not self.job.dry_run
+                outcomes = await self.renewal.renew(task, rows[task.id], journal, buying=buying)
+                await self._count(outcomes, receipt, sampled=sampled and batch.sample is not None)
+            return outcomes
+
+        async with self.book.open(batch.numbers) as pages:
+            made = await all_of(map(produce, batch.numbers, tasks, pages))
+        kept = [outcome.row for outcomes in made for outcome in outcomes if outcome.row]
+        for trajectory in kept:
+            receipt.funnel.count(trajectory)
+        await asyncio.to_thread(self._write, batch, list(map(trajectory_row, kept)), receipt)
+
+    async def _count(self, outcomes: list[Outcome], receipt: Receipt, *, sampled: bool) -> None:
+        first = True
+        for outcome in outcomes:
+            fate, reason = outcome.fate
+            getattr(receipt.changes, fate)[reason] += 1
+            if outcome.old and not outcome.row and not self.job.dry_run:
+                receipt.changes.removed["stale"] += 1
+            if outcome.made and outcome.pending:
+                if self.job.dry_run:
+                    estimate = await still_to_pay(self.workshop, outcome.made, first=first)
+                    receipt.estimate, first = receipt.estimate + estimate, False
+            elif outcome.row:
+                self.progress.note(outcome.row)
+                if sampled:
+                    receipt.sample.count(outcome.row)
+
+    def _read(self, batch: Batch) -> tuple[list[Task], dict[str, dict[int, Trajectory]]]:
+        """The tasks, unless they are done already, and their old rows by rollout."""
+        if self.job.scratch.read(batch.receipt):
+            return [], {}
+        tasks, rows = self.job.blocks.tasks(batch.numbers), defaultdict[str, Any](dict)
+        names = {task.id for task in tasks}
+        for row in (row for shard in batch.earlier for row in self.job.dataset.intact_rows(shard)):
+            if row["task_id"] in names:
+                rows[row["task_id"]][row["rollout"]] = row_trajectory(row)
+        return tasks, rows
+
+    def _write(self, batch: Batch, rows: list[Row], receipt: Receipt) -> None:
+        for shard, data in encode_shards(batch.shard, rows):
+            receipt.shards += (shard,)
+            if not self.job.dry_run and self.job.dataset.folder.read(shard.path) != data:
+                self.job.scratch.write(f"staging/{shard.path}", data)
+        self.job.scratch.write(batch.receipt, receipt.model_dump_json())

@@ -17,15 +17,32 @@ from pydantic import (
 from turnsmith.schemas.base import Json, Record
 from turnsmith.schemas.trajectories import PLANNER, Role
 
+Share = Annotated[float, Field(ge=0, le=1)]
+SAMPLING = ("temperature", "top_p", "max_tokens", "reasoning_effort", "extra_body")
+
+
+class Price(Record):
+    """Dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+    cache_write: NonNegativeFloat | None = None
+
 
 class ModelSettings(Record):
     model: str = Field(min_length=1)
     """A litellm model name, such as `openai/NAME` or `anthropic/NAME`."""
-    api_base: str | None = None
+    api_base: str | Annotated[list[str], Field(min_length=1)] | None = None
+    """The server's address, or those of several that serve the same model."""
     api_key_env: str | None = None
     """The environment variable that holds the key. By default, the provider's usual one."""
     concurrency: PositiveInt = 16
     """Requests in flight at once, over the whole run."""
+    requests_per_minute: PositiveFloat | None = None
+    tokens_per_minute: PositiveFloat | None = None
+    price: Price | None = None
+    """By default, the one that litellm lists for the model."""
     temperature: NonNegativeFloat | None = None
     top_p: PositiveFloat | None = None
     max_tokens: PositiveInt | None = None
@@ -39,6 +56,14 @@ class ModelSettings(Record):
     """Seconds to wait for one reply."""
     retries: NonNegativeInt = 5
 
+    @property
+    def endpoints(self) -> tuple[str, ...]:
+        return (self.api_base,) if isinstance(self.api_base, str) else tuple(self.api_base or ())
+
+    def sampling(self) -> dict[str, Json]:
+        """The settings that go into each request."""
+        return {name: v for name in SAMPLING if (v := getattr(self, name)) not in (None, {})}
+
 
 class Models(Record):
     """Who plays each role. A role left out is played by the planner."""
@@ -51,6 +76,18 @@ class Models(Record):
         """The roles that have a model."""
         return {role: settings for role, settings in self if settings}  # type: ignore[misc]
 
+    def pools(self) -> dict[Role, list[Role]]:
+        """The roles that name one model at one address, and so share its limits, by the first."""
+        found: dict[object, list[Role]] = {}
+        for role, settings in self.cast().items():
+            found.setdefault((settings.model, settings.endpoints), []).append(role)
+        return {roles[0]: roles for roles in found.values()}
+
+    def concurrency(self) -> dict[Role, int]:
+        """For each pool, the most that any of its roles allows."""
+        cast, pools = self.cast(), self.pools().items()
+        return {name: max(cast[role].concurrency for role in roles) for name, roles in pools}
+
     def name(self, role: Role) -> str:
         return settings.model if (settings := self.cast().get(role)) else PLANNER
 
@@ -58,6 +95,10 @@ class Models(Record):
 class TaskSettings(Record):
     count: NonNegativeInt | None = None
     """How many tasks to make (200 by default), or to take from the top of the file."""
+    accepted: PositiveInt | None = None
+    """Add tasks until this many rows are accepted. `count` is then the most to try."""
+    min_yield: Share = 0
+    """The run stops and fails once the share of accepted rows is clearly below this."""
     file: str | None = None
     weights: dict[str, NonNegativeFloat] = {}
     """How often each tool is what the user comes for, relative to 1. At 0 it never is."""
@@ -86,6 +127,25 @@ class Limits(Record):
     """Longer tool results are cut, with a note that says so."""
 
 
+class Budget(Record):
+    """The most that one invocation may spend, over all of its workers."""
+
+    calls: NonNegativeInt | None = None
+    tokens: NonNegativeInt | None = None
+    dollars: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+
+
+class Update(Record):
+    """What a run does with the rows that its folder already holds."""
+
+    new_wording: Literal["redo", "keep"] = "redo"
+    """For a row whose agent saw another policy, or another description of a tool."""
+    new_data: Literal["replay", "add"] = "replay"
+    """`replay` tries old rows on the new data. `add` sets them aside as they are, and adds more."""
+    max_drop: Share = 0.5
+    """Removing a greater share of the rows takes `--allow-drop`."""
+
+
 class Output(Record):
     shard_size: PositiveInt = 100
     """Tasks in each Parquet file."""
@@ -105,6 +165,8 @@ class Recipe(Record):
     prompts: str | None = None
     """A folder of templates that replace the bundled ones of the same name."""
     limits: Limits = Limits()
+    budget: Budget = Budget()
+    update: Update = Update()
     output: Output = Output()
     origin: Path = Field(default=Path("recipe"), exclude=True)
     """The file that this was read from. Paths in the recipe are relative to its folder."""

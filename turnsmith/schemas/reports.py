@@ -1,7 +1,7 @@
 """What a run counts, and the manifest in which it says so."""
 
 from collections import Counter
-from typing import Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -12,8 +12,20 @@ from turnsmith.schemas.trajectories import Ending, Trajectory, Usage
 FORMAT_VERSION = 1
 
 
-class Funnel(BaseModel):
-    """Where the candidates went. Funnels of separate workers add up."""
+class Tally(BaseModel):
+    """Counts that separate workers make, and that add up."""
+
+    def __add__(self, other: Self) -> Self:
+        sums = {name: _sum(value, getattr(other, name)) for name, value in self}
+        return self.model_construct(**sums)
+
+
+def _sum(one: Any, other: Any) -> Any:
+    return other | one if type(one) is dict else one + other
+
+
+class Funnel(Tally):
+    """Where the candidates went."""
 
     candidates: int = 0
     discarded: Counter[str] = Field(default_factory=Counter)
@@ -49,9 +61,48 @@ class Funnel(BaseModel):
             self.blamed[str(verdict.blame)] += 1
             self.examples.setdefault(verdict.reason, verdict.detail or "")
 
-    def __add__(self, other: "Funnel") -> "Funnel":
-        sums = {name: value + getattr(other, name) for name, value in self if name != "examples"}
-        return Funnel.model_construct(**sums, examples=other.examples | self.examples)
+    def note(self, trajectory: Trajectory) -> None:
+        """Count no more than progress shows."""
+        if reason := trajectory.verdict and trajectory.verdict.reason:
+            self.rejected[reason] += 1
+        else:
+            self.accepted += 1
+
+    @property
+    def judged(self) -> int:
+        return self.accepted + self.rejected.total()
+
+
+class Changes(Tally):
+    """What a run did to the dataset's rows, by reason."""
+
+    kept: Counter[str] = Field(default_factory=Counter)
+    added: Counter[str] = Field(default_factory=Counter)
+    redone: Counter[str] = Field(default_factory=Counter)
+    removed: Counter[str] = Field(default_factory=Counter)
+    pending: Counter[str] = Field(default_factory=Counter)
+    """Rows that wait for replies which this run could not buy."""
+
+
+class Spend(Tally):
+    """What one invocation asked of the models."""
+
+    bought: Usage = Usage()
+    failed: int = 0
+    """Requests that got no reply."""
+    reused: int = 0
+    """Replies that the journal had."""
+
+
+class Forecast(Record):
+    """A dry run's estimate of what is still to pay, or a pilot's projection of the whole run."""
+
+    usage: Usage
+    rows: int
+    """How many rows that pays for."""
+    accepted_share: float | None = None
+    margin: tuple[float, float] | None = None
+    """The 95% interval of that share."""
 
 
 class Shard(Record):
@@ -61,24 +112,45 @@ class Shard(Record):
     split: str = "train"
     path: str
     rows: int
+    archived_on: str | None = None
+    """For rows that are set aside: the snapshot of the data on which they replay."""
 
 
-class Receipt(Record):
+class Receipt(Tally):
     """What a worker passes on for a batch of trajectories, in their stead."""
 
-    shards: tuple[Shard, ...]
-    funnel: Funnel
+    shards: tuple[Shard, ...] = ()
+    funnel: Funnel = Field(default_factory=Funnel)
+    changes: Changes = Field(default_factory=Changes)
+    sample: Funnel = Field(default_factory=Funnel)
+    """The rows of a pilot's tasks."""
+    estimate: Usage = Usage()
+    """What the pending rows would take."""
+
+
+Ended = Literal["complete", "exhausted", "budget", "low_yield", "too_few", "pilot", "dry_run"]
 
 
 class Manifest(Record):
     format_version: int = FORMAT_VERSION
     turnsmith: str
     """The version that wrote the dataset."""
-    ended: Literal["complete", "exhausted"] = "complete"
-    """`exhausted`: the environment gave fewer distinct tasks than the recipe asks for."""
+    ended: Ended = "complete"
+    """`exhausted`: fewer distinct tasks than `count`. `too_few`: fewer rows than `accepted`."""
     counts: dict[str, int]
     """Rows in each config."""
     funnel: Funnel
+    changes: Changes = Field(default_factory=Changes)
+    spent: Spend = Field(default_factory=Spend)
+    cost_per_accepted: float | None = None
+    """Dollars for all the rows, over the accepted ones. None if that is unknown."""
+    forecast: Forecast | None = None
+    snapshot: str = ""
+    """The name of the environment's data."""
+    archive: Funnel = Field(default_factory=Funnel)
+    """The part of `funnel` that is set aside on earlier data."""
+    settings: tuple[str, ...] = ()
+    """Hashes of the settings whose rows stand side by side, after `--retry-failed`."""
     roles: dict[str, str]
     rules: tuple[Check, ...] = ()
     unreachable: dict[str, str] = {}

@@ -22,12 +22,13 @@ class Ending(StrEnum):
     USER_GAVE_UP = "user_gave_up"
     CONTEXT_OVERFLOW = "context_overflow"
     PROVIDER_ERROR = "provider_error"
+    BUDGET = "budget"
     ENVIRONMENT_ERROR = "environment_error"
     INVALID_TASK = "invalid_task"
 
 
 class Usage(Record):
-    """What model calls took. Retries count."""
+    """What replies took, the empty and cut-off ones included."""
 
     calls: int = 0
     prompt_tokens: int = 0
@@ -43,6 +44,10 @@ class Usage(Record):
             completion_tokens=self.completion_tokens + other.completion_tokens,
             dollars=None if mine is None or theirs is None else mine + theirs,
         )
+
+    def __mul__(self, factor: float) -> "Usage":
+        counts = {name: round(value * factor) for name, value in self if name != "dollars"}
+        return Usage(**counts, dollars=self.dollars and self.dollars * factor)
 
 
 class Verdict(Record):
@@ -73,6 +78,14 @@ class Trajectory(Record):
     user: str = PLANNER
     """Who played the user."""
     agent: str = PLANNER
+    tools: str = "[]"
+    """JSON text: the tools as the agent saw them."""
+    settings: str = "{}"
+    """JSON text: all that shaped each role's requests, other than the conversation."""
+    snapshot: str = ""
+    """The name of the data that it ran on."""
+    attempt: int = 0
+    """How often it was tried again after a rejection."""
     usage: Usage = Usage()
     verdict: Verdict | None = None
     """None until it has been verified."""

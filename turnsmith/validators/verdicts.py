@@ -34,6 +34,7 @@ BLAME: dict[Ending, Blame] = {
     Ending.USER_GAVE_UP: "user",
     Ending.CONTEXT_OVERFLOW: "provider",
     Ending.PROVIDER_ERROR: "provider",
+    Ending.BUDGET: "provider",
     Ending.ENVIRONMENT_ERROR: "environment",
     Ending.INVALID_TASK: "task",
 }
@@ -44,19 +45,22 @@ async def verify(stage: Stage, trajectory: Trajectory) -> Trajectory:
     if trajectory.ending is not Ending.DONE:
         return trajectory.but(verdict=aborted(trajectory.ending, trajectory.fault))
     try:
-        transcript = await replay(stage, trajectory.task, trajectory.messages)
+        return judged(trajectory, await replay(stage, trajectory.task, trajectory.messages))
     except EnvironmentFault as fault:
         return trajectory.but(verdict=aborted(Ending.ENVIRONMENT_ERROR, str(fault)))
-    verdict = judge(transcript, user=trajectory.user, agent=trajectory.agent)
+
+
+def judged(trajectory: Trajectory, transcript: Transcript) -> Trajectory:
+    """The same, given its replay."""
+    verdict = aborted(trajectory.ending, trajectory.fault) if trajectory.ending in BLAME else None
+    verdict = verdict or judge(transcript, user=trajectory.user, agent=trajectory.agent)
     meant = {call.name for call in trajectory.task.calls if call.fails}
     wrong = {s.at for s in transcript.steps if s.result.error and s.name not in meant}
-    messages = tuple(
-        message.but(train=True) if message.role == "assistant" and at not in wrong else message
-        for at, message in enumerate(trajectory.messages)
-    )
-    return trajectory.but(
-        verdict=verdict, messages=messages if verdict.accepted else trajectory.messages
-    )
+    messages = list(trajectory.messages)
+    for at, message in enumerate(messages):
+        train = verdict.accepted and message.role == "assistant" and at not in wrong
+        messages[at] = message if message.train == train else message.but(train=train)
+    return trajectory.but(verdict=verdict, messages=tuple(messages))
 
 
 def aborted(ending: Ending, detail: str | None) -> Verdict:

@@ -1,7 +1,8 @@
 """Walks the tool graph into one task. Candidate `i` depends only on the seed, `i` and the graph."""
 
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
 from random import Random
 
 from turnsmith.environments import Stage
@@ -11,12 +12,15 @@ from turnsmith.generators.planning.atlas import Atlas
 from turnsmith.generators.planning.errands import Errands
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.story import Story
+from turnsmith.generators.planning.witness import Witness, witness
 from turnsmith.generators.wording.fairness import faults
 from turnsmith.schemas.base import digest
 from turnsmith.schemas.tasks import Start, Task
 from turnsmith.schemas.trajectories import PLANNER
 from turnsmith.validators.grounding import ground, passed_by_idling
 from turnsmith.validators.rules import ruled
+from turnsmith.validators.transcript import Step, Transcript
+from turnsmith.validators.verdicts import broken_rule
 
 GOLDEN = (5**0.5 - 1) / 2
 """Steps of this size spread the candidates evenly over the tools, however many there are."""
@@ -28,6 +32,7 @@ class Candidate:
     task: Task | None = None
     loss: str | None = None
     """Why there is no task."""
+    witness: Witness | None = None
 
 
 @dataclass
@@ -39,14 +44,26 @@ class Planner:
     def __post_init__(self) -> None:
         self.weights = tool_weights(self.stage, self.graph)
 
-    async def plan(self, index: int) -> Candidate:
+    async def review(self, candidate: Candidate, first: str = "") -> Candidate:
+        """An earlier run's candidate if its task still holds, else its index planned afresh."""
+        if candidate.task is None:
+            return candidate
+        with suppress(EnvironmentFault):
+            task, steps = await ground(self.stage, candidate.task)
+            holds = witness(task, steps, candidate.witness) == candidate.witness
+            if holds and not broken_rule(Transcript(self.stage, _in_order(steps))):
+                return replace(candidate, task=task)
+        return await self.plan(candidate.index, first)
+
+    async def plan(self, index: int, first: str = "") -> Candidate:
+        """`first` names the tool that the user comes for. By default the index picks one."""
         recipe = self.stage.recipe
         rng = Random(f"{recipe.seed} {index}")
         start = Start(seed=rng.getrandbits(31))
         try:
             async with AsyncExitStack() as scenes:
                 story = await Story.begin(self.stage, start, self.atlas, rng, scenes)
-                first = self._first_tool(index)
+                first = first if first in self.weights else self._first_tool(index)
                 intent = intent_for(rng, recipe.tasks, first, self.graph.nodes[first])
                 errands = Errands(self.graph, story, intent, weights=self.weights)
                 if not await errands.run(first, rng.choice(REQUESTS[intent.complexity])):
@@ -69,7 +86,8 @@ class Planner:
         identity = digest(
             [(turn.user, [(c.name, c.arguments) for c in turn.calls]) for turn in task.turns]
         )
-        return Candidate(index, task.but(id=identity, intent=intent.but(complexity=complexity)))
+        task = task.but(id=identity, intent=intent.but(complexity=complexity))
+        return Candidate(index, task, witness=witness(task, steps))
 
     def _first_tool(self, index: int) -> str:
         weights = self.weights
@@ -80,6 +98,10 @@ class Planner:
             if (point := point - weight) < 0:
                 return name
         return name
+
+
+def _in_order(steps: Sequence[Step]) -> list[Step]:
+    return [replace(step, at=at) for at, step in enumerate(steps)]
 
 
 def tool_weights(stage: Stage, graph: ToolGraph) -> dict[str, float]:

@@ -1,0 +1,70 @@
+"""A run's outcome in sentences, for the terminal and for the card."""
+
+from collections import Counter
+
+from turnsmith.schemas.reports import Manifest
+from turnsmith.schemas.trajectories import Usage
+
+REASONS = {
+    "same": "replay the same",
+    "verdict": "replay the same, with a new verdict",
+    "archived": "are set aside on earlier data",
+    "new": "are new",
+    "task": "had their task changed",
+    "settings": "were made with other settings",
+    "wording": "saw another policy or tool description",
+    "results": "had a tool result change, and go on from that step",
+    "unfinished": "were cut short by a fault, and go on from there",
+    "retry": "were rejected, and get another attempt",
+    "lapsed": "have tasks that no longer hold",
+    "unwanted": "are no longer in the recipe",
+    "stale": "no longer replay, and wait to be redone",
+}
+ENDINGS = {
+    "exhausted": "The environment gave fewer distinct tasks than asked for. More data gives more.",
+    "budget": "The run stopped at its budget. Run it again to go on: nothing is bought twice.",
+    "low_yield": "The run failed, since the share of accepted rows is below `tasks.min_yield`.",
+    "too_few": "The run ran out of tasks before it had as many accepted rows as `tasks.accepted`.",
+    "pilot": "This is a pilot. The full run will reuse its rows.",
+    "dry_run": "This was a dry run. No model was called, and the dataset is as it was.",
+}
+
+
+def changes(manifest: Manifest) -> list[tuple[str, int, str]]:
+    """What became of the rows: how many went each way, and why."""
+    found: list[tuple[str, Counter[str]]] = list(manifest.changes)
+    return [
+        (fate, counts.total(), "; ".join(f"{n} {REASONS[r]}" for r, n in counts.most_common()))
+        for fate, counts in found
+        if counts
+    ]
+
+
+def cost(usage: Usage) -> str:
+    price = "an unknown price" if usage.dollars is None else dollars(usage.dollars)
+    tokens = usage.prompt_tokens + usage.completion_tokens
+    return f"{usage.calls:,} model calls, {tokens:,} tokens, {price}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 1 else f"${amount:.6f}".rstrip("0").rstrip(".")
+
+
+def money(manifest: Manifest) -> list[str]:
+    spent, usage, forecast = manifest.spent, manifest.funnel.usage, manifest.forecast
+    lines = []
+    if manifest.ended != "dry_run" and (usage.calls or spent.bought.calls or spent.failed):
+        failed = f"; {spent.failed:,} more requests got no reply" if spent.failed else ""
+        lines += [f"This run bought {cost(spent.bought)}{failed}."]
+        each = manifest.cost_per_accepted
+        rate = "" if each is None else f": {dollars(each)} for each accepted row"
+        lines += [f"All the rows took {cost(usage)}{rate}."]
+    if forecast and forecast.margin and forecast.accepted_share is not None:
+        low, high = forecast.margin
+        lines += [
+            f"The full run projects to {forecast.rows:,} rows, {forecast.accepted_share:.0%} of"
+            f" them accepted ({low:.0%} to {high:.0%}), for {cost(forecast.usage)}."
+        ]
+    elif forecast:
+        lines += [f"Estimate for {forecast.rows:,} pending rows: {cost(forecast.usage)}."]
+    return lines

@@ -1,0 +1,81 @@
+"""The models of one worker, with the limits and the budget that they share."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from turnsmith.errors import InputError
+from turnsmith.models import Model
+from turnsmith.models.lanes import Lane
+from turnsmith.models.purse import Purse
+from turnsmith.models.secrets import publishable
+from turnsmith.prompts import Prompts
+from turnsmith.schemas.base import Json, digest
+from turnsmith.schemas.recipe import Recipe
+from turnsmith.schemas.trajectories import Role
+
+
+class Cast:
+    def __init__(self, recipe: Recipe, prompts: Prompts, *, workers: int = 1) -> None:
+        self.recipe, self.purse = recipe, Purse(recipe.budget)
+        self.lanes: dict[str, Lane] = {}
+        self.models: dict[Role, Model] = {}
+        cast = recipe.models.cast()
+        for name, roles in recipe.models.pools().items():
+            lane = self.lanes[name] = Lane([cast[role] for role in roles], workers)
+            self.models |= {role: Model(cast[role], prompts, lane, self.purse) for role in roles}
+        self.settings = json.dumps(_settings(recipe, prompts), sort_keys=True, ensure_ascii=False)
+        """JSON text: all that shapes each role's requests, other than the conversation."""
+        self._clock = 0.0
+
+    def due(self, calls: int) -> float:
+        """When the first of a new episode's calls is due, in rounds of requests.
+
+        Episodes then end in the order in which they began, and long ones start early. So the
+        slots stay full to the end of a run, and a run that is cut short leaves few half made.
+        """
+        self._clock += calls / max(sum(lane.share for lane in self.lanes.values()), 1)
+        return self._clock - calls
+
+    def check_prices(self) -> None:
+        for role, model in self.models.items():
+            if self.recipe.budget.dollars is not None and model.price is None:
+                raise InputError(
+                    f"models.{role}: the price of {model.settings.model} is unknown, so "
+                    "`budget.dollars` cannot hold. Add `price: {input: N, output: N}`, in dollars "
+                    "for a million tokens, or cap `calls` or `tokens`."
+                )
+
+    async def preflight(self) -> None:
+        """Find a missing key or a dead endpoint now. This makes no chat call."""
+        for role, model in self.models.items():
+            with _naming(role):
+                await model.transport.preflight()
+
+    async def close(self) -> None:
+        for model in self.models.values():
+            await model.transport.close()
+
+
+def _settings(recipe: Recipe, prompts: Prompts) -> dict[str, Json]:
+    hashes = {name: digest(text, length=8) for name, text in prompts.sources.items()}
+    own: dict[Role, dict[str, Json]] = {
+        "writer": {"prompt": hashes["writer"], "rewrites": recipe.tasks.rewrites},
+        "user": {"prompt": hashes["user"], "replies": recipe.limits.replies},
+        "agent": {},
+    }
+    found: dict[str, Json] = {"steps": recipe.limits.steps}
+    for role, model in recipe.models.cast().items():
+        text = {"text_tools": hashes["text_tools"]} if model.tool_calling == "text" else {}
+        given = {"model": model.model, "seed": recipe.seed} | publishable(model.sampling())
+        found[role] = given | text | own[role]
+    return found
+
+
+@contextmanager
+def _naming(role: Role) -> Iterator[None]:
+    """Put the role's place in the recipe before any error about its model."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"models.{role}: {error}") from None

@@ -1,0 +1,67 @@
+"""What a rollout remembers of earlier runs, so that it pays only from its first new step."""
+
+from collections.abc import Awaitable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from turnsmith.environments.changes import without
+from turnsmith.errors import Unbought
+from turnsmith.generators.episode import Agent, User
+from turnsmith.models import Tab
+from turnsmith.schemas.base import digest, parsed
+from turnsmith.schemas.messages import Message
+from turnsmith.schemas.tasks import Task
+from turnsmith.schemas.tools import Tool
+from turnsmith.schemas.trajectories import Ending
+
+Said = TypeVar("Said")
+
+
+@dataclass
+class Recall:
+    """Plays both roles, and repeats an earlier row for as long as the conversation is the same.
+
+    The journal goes first, since it also has signed thinking and usage. The row serves where the
+    journal was pruned, or where a new tool has changed every request.
+    """
+
+    agent: Agent
+    user: User
+    tab: Tab
+    earlier: Sequence[Message] = ()
+    volatile: frozenset[str] = frozenset()
+
+    async def act(self, task: Task, messages: Sequence[Message], tools: Sequence[Tool]) -> Message:
+        return await self._or_earlier(self.agent.act(task, messages, tools), messages)
+
+    async def respond(self, task: Task, messages: Sequence[Message]) -> Message | Ending:
+        return await self._or_earlier(self.user.respond(task, messages), messages)
+
+    async def _or_earlier(
+        self, said: Awaitable[Said], messages: Sequence[Message]
+    ) -> Said | Message:
+        at = len(messages)
+        if at >= len(self.earlier) or _gist(messages[1:]) != _gist(self.earlier[1:at]):
+            return await said
+        try:
+            with self.tab.shut():
+                return await said
+        except Unbought:
+            return self.earlier[at].but(train=False)
+
+    def result(self, call_id: str, text: str) -> str:
+        """The result as it was first given, if only its volatile fields differ now."""
+        if not self.volatile:
+            return text
+        stable = without(parsed(text), self.volatile)
+        known = [m.content for m in self.earlier if m.tool_call_id == call_id]
+        if known and without(parsed(known[0]), self.volatile) == stable:
+            return known[0]
+        key = digest(self.tab.owner, call_id, stable, length=32)
+        if self.tab.journal.get(key) is None:
+            self.tab.journal.put(key, text)
+        return str(self.tab.journal.get(key))
+
+
+def _gist(messages: Sequence[Message]) -> list[object]:
+    return [(m.role, m.content, [(c.name, c.arguments) for c in m.tool_calls]) for m in messages]

@@ -1,0 +1,60 @@
+"""One worker's part of the budget. A request's cost is set aside before it is sent."""
+
+import asyncio
+import math
+
+from turnsmith.errors import Unbought
+from turnsmith.schemas.recipe import Budget
+from turnsmith.schemas.reports import Spend
+
+Amounts = dict[str, int]
+"""Calls, tokens and billionths of a dollar: whole numbers, so that sums are exact."""
+
+
+def amounts(calls: int, tokens: int, dollars: float | None) -> Amounts:
+    return {"calls": calls, "tokens": tokens, "dollars": math.ceil((dollars or 0) * 1e9)}
+
+
+def caps(budget: Budget) -> Amounts:
+    every = amounts(budget.calls or 0, budget.tokens or 0, budget.dollars)
+    return {name: every[name] for name, cap in budget if cap is not None}
+
+
+class Purse:
+    """It starts empty, and the run fills it. What the budget does not cap is not counted."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.allowed = dict.fromkeys(caps(budget), 0)
+        self.used = dict(self.allowed)
+        """Spent, or set aside for requests in flight."""
+        self.flying = 0
+        self.waiting: list[Amounts] = []
+        self.largest = dict(self.allowed)
+        """The most that one request has needed."""
+        self.closed = False
+        self.spend = Spend()
+        self._changed = asyncio.Event()
+
+    async def reserve(self, cost: Amounts) -> None:
+        self.largest = {name: max(most, cost[name]) for name, most in self.largest.items()}
+        while not self.closed and any(self.used[n] + cost[n] > a for n, a in self.allowed.items()):
+            self.waiting.append(cost)
+            try:
+                await self._changed.wait()
+            finally:
+                self.waiting.remove(cost)
+        if self.closed:
+            raise Unbought("the run has stopped buying replies")
+        self.flying += 1
+        self.used = {name: used + cost[name] for name, used in self.used.items()}
+
+    def settle(self, reserved: Amounts, cost: Amounts) -> None:
+        self.flying -= 1
+        self.used = {name: used - reserved[name] + cost[name] for name, used in self.used.items()}
+        self.wake()
+
+    def wake(self) -> None:
+        """Have the waiting requests look again."""
+        if self.waiting:
+            self._changed.set()
+            self._changed = asyncio.Event()

@@ -1,0 +1,68 @@
+"""Tasks in the store. They are numbered, and kept in blocks of consecutive numbers."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from turnsmith.generators.planning.planner import Candidate, fingerprint
+from turnsmith.generators.planning.witness import Witness
+from turnsmith.pipelines.store import Folder
+from turnsmith.schemas.tasks import Task
+
+BLOCK = 50
+
+
+class Mark(NamedTuple):
+    """As much of a candidate as it takes to choose among them."""
+
+    number: int
+    loss: str | None
+    id: str
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Blocks:
+    folder: Folder
+
+    def write(self, block: int, candidates: Sequence[Candidate], *, marked: bool = True) -> None:
+        lines = [
+            f"{c.index}\t{c.witness.model_dump_json() if c.witness else ''}\t{c.task.to_json()}\n"
+            for c in candidates
+            if c.task
+        ]
+        self.folder.write(f"{block}.tasks", "".join(lines))
+        if marked:
+            marks = [
+                (c.index, c.loss, *((c.task.id, fingerprint(c.task)) if c.task else ("", "")))
+                for c in candidates
+            ]
+            self.folder.write(f"{block}.marks", json.dumps(marks))
+
+    def marks(self, block: int) -> list[Mark]:
+        """None at all, if the block is not there."""
+        return [Mark(*mark) for mark in json.loads(self.folder.read(f"{block}.marks") or b"[]")]
+
+    def candidates(self, block: int) -> list[Candidate]:
+        lines = self._lines(block)
+        return [
+            Candidate(
+                mark.number,
+                Task.model_validate_json(lines[mark.number][1]),
+                witness=Witness.model_validate_json(lines[mark.number][0]),
+            )
+            if mark.number in lines
+            else Candidate(mark.number, loss=mark.loss or "lost")
+            for mark in self.marks(block)
+        ]
+
+    def tasks(self, numbers: Sequence[int]) -> list[Task]:
+        lines = {
+            n: line for b in {n // BLOCK for n in numbers} for n, line in self._lines(b).items()
+        }
+        return [Task.model_validate_json(lines[number][1]) for number in numbers]
+
+    def _lines(self, block: int) -> dict[int, list[bytes]]:
+        lines = (self.folder.read(f"{block}.tasks") or b"").splitlines()
+        return {int(number): rest for number, *rest in (line.split(b"\t", 2) for line in lines)}

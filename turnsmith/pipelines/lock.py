@@ -1,0 +1,85 @@
+"""One run at a time in a folder. The lock of a run that has died is not in the way."""
+
+import fcntl
+import json
+import os
+import socket
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from turnsmith.errors import RunError
+from turnsmith.pipelines.store import Folder
+
+RENEW_SECONDS, STALE_SECONDS = 2, 15
+
+
+def locked(store: Folder) -> AbstractContextManager[None]:
+    return _file_lock(store) if store.local else _lease(store)
+
+
+def is_running(pid: int) -> bool:
+    with suppress(ProcessLookupError):
+        with suppress(PermissionError):
+            os.kill(pid, 0)
+        return True
+    return False
+
+
+def _busy(store: Folder) -> RunError:
+    folder = store.url.rpartition("/")[0]
+    return RunError(f"{folder} is busy: another run is at work in it. Wait for that one to end.")
+
+
+@contextmanager
+def _file_lock(store: Folder) -> Iterator[None]:
+    """The kernel lets go of it, however its process ends."""
+    with Path(store.url, "lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise _busy(store) from None
+        yield
+
+
+@contextmanager
+def _lease(store: Folder) -> Iterator[None]:
+    """An object store has no locks. The holder keeps rewriting a file, and others watch it."""
+    me = {"host": socket.gethostname(), "pid": os.getpid(), "run": uuid.uuid4().hex}
+    if held := store.read("lock"):
+        _outwait(store, held)
+    store.write("lock", json.dumps(me))
+    time.sleep(1)  # of two runs that start at once, the later write stands
+    if json.loads(store.read("lock") or b"{}").get("run") != me["run"]:
+        raise _busy(store)
+    over = threading.Event()
+
+    def renew() -> None:
+        while not over.wait(RENEW_SECONDS):
+            with suppress(OSError):
+                store.write("lock", json.dumps(me | {"at": time.time()}))
+
+    renewing = threading.Thread(target=renew, daemon=True)
+    renewing.start()
+    try:
+        yield
+    finally:
+        over.set()
+        renewing.join()
+        store.remove("lock")
+
+
+def _outwait(store: Folder, held: bytes) -> None:
+    holder = json.loads(held or b"{}")
+    near = holder.get("host") == socket.gethostname()
+    # Containers may share a host's name and not its processes, so even then look for a renewal.
+    patience = 2 * RENEW_SECONDS if near and not is_running(holder["pid"]) else STALE_SECONDS
+    for _ in range(2 * patience):
+        time.sleep(0.5)
+        if (now := store.read("lock")) is None:
+            return
+        if now != held:
+            raise _busy(store)

@@ -1,0 +1,124 @@
+"""Planned tasks: the first candidates that are tasks and repeat no earlier one."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import Any
+
+from turnsmith.environments import Stage
+from turnsmith.errors import InputError, suggestion
+from turnsmith.files import locate
+from turnsmith.generators.planning.graph import ToolGraph
+from turnsmith.generators.planning.planner import tool_weights
+from turnsmith.pipelines.blocks import BLOCK, Blocks
+from turnsmith.pipelines.job import Job
+from turnsmith.pipelines.plan import Choice, Plan
+from turnsmith.pipelines.worker import Work, Worker
+from turnsmith.schemas.base import digest
+
+DEFAULT_COUNT = 200
+LEAST_YIELD, LAST_BLOCKS = 0.03, 4
+"""Planning stops once that many blocks in a row give a smaller share of new tasks."""
+
+Spread = Callable[[Work, Sequence[Any]], None]
+
+
+class PlannedTasks:
+    def __init__(
+        self, job: Job, stage: Stage, graph: ToolGraph, spread: Spread, archived: Collection[str]
+    ) -> None:
+        """`archived` has the ids of tasks that are set aside on earlier data."""
+        self.job, self.graph, self.spread, self.archived = job, graph, spread, archived
+        self.weights = _weights(stage, graph)
+        self.plan = self._carried_over(Plan.read(job.dataset.store), stage)
+        self.lapsed: set[str] = set()
+        self._review()
+
+    def _carried_over(self, plan: Plan, stage: Stage) -> Plan:
+        """The stored plan, as far as it goes for today's recipe and environment."""
+        recipe, environment = self.job.recipe, stage.environment
+        basis = digest(recipe.seed, recipe.tasks.weights, recipe.tasks.complexity)
+        data, tools = environment.snapshot, digest([tool.spec() for tool in environment.tools])
+        fresh_data = recipe.update.new_data == "add" and not plan.world.startswith(data)
+        end = plan.first + len(plan.lines)
+        if plan.basis != basis or fresh_data:
+            first = end if fresh_data else plan.first
+            plan = Plan(basis=basis, first=first, tools=tuple(self.weights), file=plan.file)
+        count, total = plan.count, sum(self.weights.values())
+        extras = {
+            tool: plan.extras[tool] if tool in plan.tools else math.ceil(count * weight / total)
+            for tool, weight in self.weights.items()
+            if tool in plan.extras or tool not in plan.tools
+        }
+        since = plan.since if plan.world == data + tools else plan.first + len(plan.lines)
+        return plan.but(extras=extras, tools=tuple(self.weights), world=data + tools, since=since)
+
+    def _review(self) -> None:
+        earlier = Blocks(self.job.dataset.store / "plans" / self.plan.run)
+        blocks = list(enumerate(self.plan.lines, self.plan.first))
+        self.spread(partial(Worker.plan_block, graph=self.graph, earlier=earlier), blocks)
+        for block, _ in blocks:
+            now = {mark.id for mark in self.job.blocks.marks(block)}
+            self.lapsed |= {mark.id for mark in earlier.marks(block)} - now
+
+    def choose(self, count: int | None) -> Choice:
+        count = DEFAULT_COUNT if count is None else count
+        while True:
+            choice, lacking, yields = self._survivors({"": count} | self.plan.extras)
+            more = [line for line in lacking for _ in range(_blocks(lacking[line], yields[line]))]
+            if not more:
+                break
+            blocks = list(enumerate(more, self.plan.first + len(self.plan.lines)))
+            self.spread(partial(Worker.plan_block, graph=self.graph), blocks)
+            self.plan = self.plan.but(lines=(*self.plan.lines, *more))
+        choice.short, choice.lapsed = "" in lacking, self.lapsed
+        lines = self.plan.lines
+        if not lacking:  # spare blocks would only be reviewed again on every run
+            lines = lines[: max(choice.tasks, default=-1) // BLOCK + 1 - self.plan.first]
+        self.plan = self.plan.but(count=count, lines=lines)
+        return choice
+
+    def _survivors(
+        self, quotas: dict[str, int]
+    ) -> tuple[Choice, Counter[str], dict[str, list[int]]]:
+        """The tasks so far, how many each line lacks, and what its newest blocks gave."""
+        choice, seen, lacking = Choice(), set[str](), Counter(quotas)
+        yields: dict[str, list[int]] = {line: [] for line in quotas}
+        for block, line in enumerate(self.plan.lines, self.plan.first):
+            before = len(choice.tasks)
+            for mark in self.job.blocks.marks(block) if lacking[line] > 0 else ():
+                if lacking[line] == 0:
+                    break
+                if mark.loss or mark.fingerprint in seen or mark.id in self.archived:
+                    choice.funnel.discarded[mark.loss or "duplicate"] += 1
+                else:
+                    choice.tasks[mark.number] = mark.id
+                    seen.add(mark.fingerprint)
+                    lacking[line] -= 1
+            if block >= self.plan.since and line in yields:
+                yields[line].append(len(choice.tasks) - before)
+        choice.funnel.planned = len(choice.tasks)
+        choice.funnel.candidates = len(choice.tasks) + choice.funnel.discarded.total()
+        return choice, +lacking, yields
+
+
+def _blocks(lacking: int, yields: list[int]) -> int:
+    """How many more blocks to plan, by what the last ones gave."""
+    last = yields[-LAST_BLOCKS:]
+    each = sum(last) / len(last) if last else 0.9 * BLOCK
+    if len(last) == LAST_BLOCKS and each < LEAST_YIELD * BLOCK:
+        return 0
+    return math.ceil(lacking / max(each, 0.25 * BLOCK))
+
+
+def _weights(stage: Stage, graph: ToolGraph) -> dict[str, float]:
+    recipe = stage.recipe
+    for name in sorted(recipe.tasks.weights.keys() - graph.nodes.keys()):
+        place = locate(recipe.origin, ("tasks", "weights", name))
+        raise InputError(f"{place}: no such tool. {suggestion(name, graph.nodes)}")
+    if not (weights := tool_weights(stage, graph)):
+        reasons = [f"  {name}: {n.unreachable}" for name, n in graph.nodes.items() if n.unreachable]
+        lead = "No task can be planned. Give the environment a `state`, or write a task file."
+        raise InputError("\n".join([lead, *reasons[:5]]))
+    return weights

@@ -1,0 +1,38 @@
+"""Frees the space that the journal takes."""
+
+import time
+from os import PathLike
+
+from turnsmith.errors import InputError
+from turnsmith.pipelines.dataset import Dataset
+from turnsmith.pipelines.lock import locked
+from turnsmith.pipelines.store import Folder
+
+DAY = 86400
+
+
+def prune(folder: str | PathLike[str], *, older_than: float = 0) -> int:
+    """Delete the replies that were bought over that many days ago, and count their bytes.
+
+    A row holds all that the next run needs of it. What is lost is the free way back to earlier
+    settings. Replies that no row holds yet are never deleted.
+    """
+    dataset = Dataset(Folder.at(folder))
+    if dataset.manifest() is None:
+        raise InputError(
+            f"{folder}: has no manifest.json. Name a folder that `turnsmith run` wrote."
+        )
+    dataset.claim()
+    with locked(dataset.store):
+        if dataset.store.read("unfinished") is not None:
+            raise InputError(
+                f"{folder}: its last run did not finish, so the journal has replies that no row "
+                "has yet. Run the recipe to its end first."
+            )
+        journal, freed = dataset.store / "journal", 0
+        for page in (journal / name for name in journal.names()):
+            for name in page.names():
+                if int(name.partition("-")[0]) <= time.time() - older_than * DAY:
+                    freed += page.fs.size(f"{page.url}/{name}")
+                    page.remove(name)
+        return freed

@@ -1,0 +1,38 @@
+"""Carries the recipe's own files, such as its class and its data, to workers on other machines."""
+
+import io
+import tempfile
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from turnsmith.errors import InputError, RunError
+from turnsmith.pipelines.job import Job
+from turnsmith.schemas.recipe import Recipe
+
+
+def ship(job: Job, files: Iterable[Path]) -> None:
+    recipe, buffer = job.recipe, io.BytesIO()
+    prompts = recipe.path(recipe.prompts).glob("*.jinja") if recipe.prompts else ()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for path in sorted({*files, *prompts}):
+            try:
+                archive.write(path, path.relative_to(path.anchor))
+            except OSError as error:
+                raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    job.scratch.write("files.zip", buffer.getvalue())
+
+
+@contextmanager
+def unpacked(job: Job) -> Iterator[Recipe]:
+    """The recipe as a worker should open it. The copies lie to one another as the files did."""
+    if not job.shipped:
+        yield job.recipe
+        return
+    if (data := job.scratch.read("files.zip")) is None:
+        raise RunError(f"a worker cannot reach {job.dataset.folder.url}. Use shared storage.")
+    with tempfile.TemporaryDirectory() as root, zipfile.ZipFile(io.BytesIO(data)) as archive:
+        archive.extractall(root)
+        places = {p for name in archive.namelist() for p in (Path(name), *Path(name).parents)}
+        yield job.recipe.but(copies={Path("/", place): Path(root, place) for place in places})
