@@ -1,9 +1,25 @@
 """The difference between two states."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any, Literal
 
 from turnsmith.schemas.base import Json, Location
 from turnsmith.schemas.tools import Change
+
+Delta = tuple[Literal["set", "add", "remove"], Location, Json]
+"""A change as a plain tuple, which is cheaper to make and to send."""
+
+
+class Amended(dict[str, Json]):
+    """A copy of a large map that knows which of its values were replaced, to spare a search."""
+
+    def __init__(self, base: dict[str, Json], replaced: dict[str, Json]) -> None:
+        super().__init__(base)
+        self.update(replaced)
+        self.base, self.replaced = base, replaced
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return dict, (), None, None, iter(self.items())
 
 
 def without(value: Json, names: Collection[str]) -> Json:
@@ -15,35 +31,49 @@ def without(value: Json, names: Collection[str]) -> Json:
     return value
 
 
-def differences(
-    old: Json, new: Json, volatile: Collection[str] = (), at: Location = ()
-) -> Iterator[Change]:
+def differences(old: Json, new: Json, volatile: Collection[str] = ()) -> tuple[Change, ...]:
     """What turns `old` into `new`. Parts that the two share cost nothing to compare."""
+    return as_changes(deltas(old, new, volatile))
+
+
+def as_changes(found: Iterable[Delta]) -> tuple[Change, ...]:
+    return tuple(Change(op=op, path=path, value=value) for op, path, value in found)
+
+
+def deltas(old: Json, new: Json, volatile: Collection[str], at: Location = ()) -> Iterator[Delta]:
+    if isinstance(new, Amended) and new.base is old:
+        old, new = {key: old[key] for key in new.replaced}, new.replaced
     if isinstance(old, dict) and isinstance(new, dict):
-        for key in [key for key, item in new.items() if old.get(key, ...) is not item]:
+        for key, item in new.items():
             if key in volatile:
                 continue
-            if key in old:
-                yield from differences(old[key], new[key], volatile, (*at, key))
-            else:
-                yield Change(op="add", path=(*at, key), value=without(new[key], volatile))
-        for key in sorted(old.keys() - new.keys() - set(volatile)):
-            yield Change(op="remove", path=(*at, key))
+            if key not in old:
+                yield "add", (*at, key), without(item, volatile)
+            elif not _evidently_same(old[key], item):
+                yield from deltas(old[key], item, volatile, (*at, key))
+        for key in sorted(old.keys() - new.keys()):
+            if key not in volatile:
+                yield "remove", (*at, key), None
     elif isinstance(old, list) and isinstance(new, list):
-        yield from _list_differences(old, new, volatile, at)
+        yield from _list_deltas(old, new, volatile, at)
     elif old != new or isinstance(old, bool) != isinstance(new, bool):
-        yield Change(op="set", path=at, value=without(new, volatile))
+        yield "set", at, without(new, volatile)
 
 
-def _list_differences(
+def _evidently_same(old: Json, new: Json) -> bool:
+    """Equal containers may still differ, since `True == 1`."""
+    return old is new or (type(old) is str and old == new)
+
+
+def _list_deltas(
     old: list[Json], new: list[Json], volatile: Collection[str], at: Location
-) -> Iterator[Change]:
+) -> Iterator[Delta]:
     """Index by index while the old elements stand in their places, else by membership."""
     moved = [i for i, item in enumerate(old[: len(new)]) if item is not new[i] and item != new[i]]
     arrivals = [new[i] for i in moved] + new[len(old) :]
     if len(new) >= len(old) and not any(old[i] in arrivals for i in moved):
         for index in moved:
-            yield from differences(old[index], new[index], volatile, (*at, index))
+            yield from deltas(old[index], new[index], volatile, (*at, index))
         added, removed = new[len(old) :], list[Json]()
     else:
         added, removed = list(new), []
@@ -53,6 +83,6 @@ def _list_differences(
             else:
                 removed.append(item)
         if not added and not removed:
-            yield Change(op="set", path=at, value=without(new, volatile))
-    yield from (Change(op="remove", path=(*at, -1), value=without(v, volatile)) for v in removed)
-    yield from (Change(op="add", path=(*at, -1), value=without(v, volatile)) for v in added)
+            yield "set", at, without(new, volatile)
+    yield from (("remove", (*at, -1), without(v, volatile)) for v in removed)
+    yield from (("add", (*at, -1), without(v, volatile)) for v in added)

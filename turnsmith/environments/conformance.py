@@ -13,11 +13,11 @@ from jsonschema import Draft202012Validator
 from jsonschema.exceptions import SchemaError
 
 from turnsmith.environments.changes import without
+from turnsmith.environments.protocol import Invocation
 from turnsmith.environments.scene import Scene, Stage
 from turnsmith.schemas.base import Json, parsed
 from turnsmith.schemas.messages import ToolCall
-
-Invocation = tuple[str, dict[str, Json]]
+from turnsmith.schemas.tools import Change, Result
 
 
 @dataclass(frozen=True)
@@ -40,11 +40,14 @@ def _require(condition: object, complaint: str) -> None:
         raise Nonconformity(complaint)
 
 
-async def _outcome(scene: Scene, call: Invocation) -> Json:
+def _seen(stage: Stage, result: Result, changes: tuple[Change, ...]) -> Json:
     """All that can be seen of a call: its result, and the state after it."""
-    result = await scene.call(*call)
-    value = without(parsed(result.text), scene.stage.environment.volatile)
-    return value, result.error, result.wrote, await scene.session.changes()
+    value = without(parsed(result.text), stage.environment.volatile)
+    return value, result.error, result.wrote, changes
+
+
+async def _outcome(scene: Scene, call: Invocation) -> Json:
+    return _seen(scene.stage, await scene.call(*call), await scene.session.changes())
 
 
 async def _alone(stage: Stage, *calls: Invocation) -> list[Json]:
@@ -135,6 +138,22 @@ async def a_fork_is_independent(stage: Stage, specimen: Specimen) -> None:
         _require(found == expected, "the fork changed its parent")
 
 
+async def shortcuts_change_nothing(stage: Stage, specimen: Specimen) -> None:
+    """`run` and `recall` give what `call` gives."""
+    calls = specimen.read, specimen.write, specimen.refused, specimen.read
+    expected = await _alone(stage, *calls)
+    async with await stage.scene() as scene:
+        outcomes = await scene.session.run([[call] for call in calls])
+    found = [_seen(stage, result, changes) for (result,), changes in outcomes]
+    _require(found == expected, "`run` differs from the same calls made one by one")
+    for _ in range(2):
+        async with await stage.scene() as scene:
+            found = [
+                _seen(stage, await scene.recall(*c), await scene.session.changes()) for c in calls
+            ]
+        _require(found == expected, "`recall` differs from `call`")
+
+
 async def closing_twice_is_harmless(stage: Stage, specimen: Specimen) -> None:
     expected = await _alone(stage, specimen.read)
     async with await stage.scene() as scene:
@@ -150,6 +169,7 @@ CHECKS: tuple[Callable[[Stage, Specimen], Awaitable[None]], ...] = (
     the_same_start_gives_the_same_results,
     sessions_share_no_state,
     a_fork_is_independent,
+    shortcuts_change_nothing,
     closing_twice_is_harmless,
 )
 

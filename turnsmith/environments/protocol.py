@@ -4,10 +4,20 @@ import datetime
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from turnsmith.schemas.base import Json
 from turnsmith.schemas.tools import Change, Check, Result, Tool
+
+Invocation = tuple[str, dict[str, Json]]
+"""A tool's name and its arguments."""
+
+
+class Outcome(NamedTuple):
+    """The results of some calls, and how the state then differs from the start."""
+
+    results: list[Result]
+    changes: tuple[Change, ...]
 
 
 class Closeable(ABC):
@@ -36,6 +46,17 @@ class Session(Closeable):
     @abstractmethod
     async def changes(self) -> tuple[Change, ...]:
         """How public state now differs from the start, without its volatile fields."""
+
+    async def run(self, parts: Sequence[Sequence[Invocation]]) -> list[Outcome]:
+        """Execute calls that are all known beforehand. A kind may do so in one round trip."""
+        return [
+            Outcome([await self.call(*call) for call in part], await self.changes())
+            for part in parts
+        ]
+
+    async def recall(self, name: str, arguments: dict[str, Json]) -> Result:
+        """As `call`, but a kind that knows what would happen may skip the work. Plans only."""
+        return await self.call(name, arguments)
 
     async def fork(self) -> "Session | None":
         """An independent copy, private state included. None if this kind cannot make one."""

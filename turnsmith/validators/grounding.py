@@ -5,8 +5,10 @@ import re
 from collections.abc import Sequence
 
 from turnsmith.environments import Stage
+from turnsmith.environments.scene import written
 from turnsmith.errors import InvalidTask, suggestion
 from turnsmith.schemas.base import Json, Location, leaves
+from turnsmith.schemas.messages import ToolCall
 from turnsmith.schemas.tasks import Call, Source, Task, Turn
 from turnsmith.text.mentions import is_identifier, mentions, normalised
 from turnsmith.text.names import names_an_id, names_prose, sounds_like_action
@@ -21,22 +23,23 @@ async def ground(stage: Stage, task: Task) -> tuple[Task, list[Step]]:
     """The task with all that the verifier needs, and its calls as they turned out."""
     steps: list[Step] = []
     turns: list[Turn] = []
+    script: list[list[Turn | ToolCall]] = [
+        [turn, *(written(c.name, c.arguments) for c in turn.calls)] for turn in task.turns
+    ]
     async with await stage.scene(task) as scene:
-        for turn in task.turns:
-            await scene.enter(turn)
-            heard = "\n".join(earlier.user for earlier in (*turns, turn))
-            calls = []
-            for call in turn.calls:
-                sources = call.sources or tuple(
-                    _source(stage, call, at, value, heard, steps)
-                    for at, value in leaves(call.arguments)
-                )
-                result = await scene.call(call.name, call.arguments)
-                steps.append(Step(call.name, call.arguments, result))
-                calls.append(call.but(sources=sources, writes=result.wrote))
-            reply = turn.reply or (bool(turns) and _goes_ahead(stage, turns[-1], turn))
-            changes = await scene.session.changes()
-            turns.append(turn.but(calls=tuple(calls), changes=changes, reply=reply))
+        outcomes = await scene.perform(script)
+    for turn, (results, changes) in zip(task.turns, outcomes, strict=True):
+        heard = "\n".join(earlier.user for earlier in (*turns, turn))
+        calls = []
+        for call, result in zip(turn.calls, results, strict=True):
+            sources = call.sources or tuple(
+                _source(stage, call, at, value, heard, steps)
+                for at, value in leaves(call.arguments)
+            )
+            steps.append(Step(call.name, call.arguments, result))
+            calls.append(call.but(sources=sources, writes=result.wrote))
+        reply = turn.reply or (bool(turns) and _goes_ahead(stage, turns[-1], turn))
+        turns.append(turn.but(calls=tuple(calls), changes=changes, reply=reply))
     task = task.but(turns=tuple(turns))
     return task if any(call.goal for call in task.calls) else _with_goals(task, steps), steps
 

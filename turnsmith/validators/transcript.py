@@ -1,12 +1,12 @@
 """A conversation run again in a fresh environment: the evidence that every check reads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from turnsmith.environments import Stage
 from turnsmith.schemas.base import Json, parsed
-from turnsmith.schemas.messages import Message
+from turnsmith.schemas.messages import Message, ToolCall
 from turnsmith.schemas.tasks import Task, Turn
 from turnsmith.schemas.tools import Change, Result
 
@@ -58,20 +58,31 @@ async def replay(
     """Execute the conversation's calls in order, whatever results it claims for them."""
     spoken = _spoken_turns(task, messages)
     spans, steps = _spans(task, spoken, len(messages)), []
+    script: list[list[Turn | ToolCall]] = [[] for _ in spans]
+    for span, cues in zip(spans, script, strict=True):
+        for at in range(span.start, span.stop):
+            if at in spoken:
+                cues.append(task.turns[spoken[at]])
+            cues += messages[at].tool_calls
     async with await stage.scene(task) as scene:
-        for span in spans:
-            for at in range(span.start, span.stop):
-                if at in spoken:
-                    await scene.enter(task.turns[spoken[at]])
-                calls = messages[at].tool_calls
-                answers = [m for m in messages[at + 1 : at + 1 + len(calls)] if m.role == "tool"]
-                for call in calls:
-                    answer = next((m for m in answers if (m.tool_call_id or "") == call.id), None)
-                    answers = [m for m in answers if m is not answer]
-                    result, claim = await scene.execute(call), answer.content if answer else None
-                    steps.append(Step(call.name, call.decoded() or {}, result, at, claim))
-            span.changes = await scene.session.changes()
+        outcomes = await scene.perform(script)
+    for span, outcome in zip(spans, outcomes, strict=True):
+        span.changes = outcome.changes
+        for (at, call, claim), result in zip(_claims(messages, span), outcome.results, strict=True):
+            steps.append(Step(call.name, call.decoded() or {}, result, at, claim))
     return Transcript(stage, steps, messages, spans, foreign)
+
+
+def _claims(messages: Sequence[Message], span: Span) -> Iterator[tuple[int, ToolCall, str | None]]:
+    """Each call, after its message's index and before the result that is recorded for it."""
+    for at in range(span.start, span.stop):
+        if not (calls := messages[at].tool_calls):
+            continue
+        answers = [m for m in messages[at + 1 : at + 1 + len(calls)] if m.role == "tool"]
+        for call in calls:
+            answer = next((m for m in answers if (m.tool_call_id or "") == call.id), None)
+            answers = [m for m in answers if m is not answer]
+            yield at, call, answer.content if answer else None
 
 
 def _spoken_turns(task: Task, messages: Sequence[Message]) -> dict[int, int]:

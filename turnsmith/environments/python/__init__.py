@@ -6,14 +6,18 @@ the next one back. So a fork is free, a failed call leaves no trace, and a host 
 
 import datetime
 import json
-from collections import Counter
+import pickle
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from turnsmith.environments.protocol import Environment, Session
+from turnsmith.environments.changes import Delta, as_changes
+from turnsmith.environments.protocol import Environment, Invocation, Outcome, Session
+from turnsmith.environments.python.memory import Memory
 from turnsmith.environments.python.pool import HostPool
+from turnsmith.environments.python.wire import Reply
 from turnsmith.errors import EnvironmentFault, InputError
 from turnsmith.files import locate, read_data, read_text, validated
 from turnsmith.schemas.base import Json, Record
@@ -57,6 +61,7 @@ class PythonEnvironment(Environment):
             "date": recipe.date,
         }
         self.pool = HostPool(blueprint, size=settings.processes, timeout=settings.timeout)
+        self.memory = Memory()
 
     @classmethod
     async def open(cls, settings: PythonSettings, recipe: Recipe) -> Self:
@@ -70,7 +75,8 @@ class PythonEnvironment(Environment):
         return self
 
     async def start(self, *, date: datetime.date, seed: int = 0, state: Json = None) -> Session:
-        return PythonSession(self.pool, date, seed, None if state is None else json.dumps(state))
+        text = None if state is None else json.dumps(state)
+        return PythonSession(self.pool, self.memory, date, seed, text)
 
     async def state(self) -> Json:
         return await self.pool.ask("state")
@@ -87,31 +93,60 @@ def _located(target: str, recipe: Recipe) -> str:
 @dataclass
 class PythonSession(Session):
     pool: HostPool
+    memory: Memory
     date: datetime.date
     seed: int
     state: str | None
     snapshot: bytes | None = None
-    changed: tuple[Change, ...] = ()
-    made: Counter[str] = field(default_factory=Counter)
+    deltas: Sequence[Delta] = ()
+    made: dict[str, int] = field(default_factory=dict)
+    """How many calls of each tool have worked, which is part of the next one's seed."""
 
     async def call(self, name: str, arguments: dict[str, Json]) -> Result:
-        # Random numbers follow the call, so that a call of another tool alters no id.
-        seed = f"{self.seed} {name} {self.made[name]}"
-        try:
-            text, error, snapshot, changes = await self.pool.ask(
-                "call", self.state, self.date, self.snapshot, name, arguments, seed
+        (reply,), snapshot = await self._ask("run", [(name, arguments)])
+        self.snapshot = snapshot or self.snapshot
+        return self._take(name, reply)
+
+    async def run(self, parts: Sequence[Sequence[Invocation]]) -> list[Outcome]:
+        calls = [call for part in parts for call in part]
+        replies, snapshot = await self._ask("run", calls) if calls else ([], None)
+        self.snapshot, remaining = snapshot or self.snapshot, iter(replies)
+        return [
+            Outcome(
+                [self._take(name, next(remaining)) for name, _ in part], as_changes(self.deltas)
             )
-        except EnvironmentFault as fault:
-            raise EnvironmentFault(f"{name}: {fault}") from None
-        self.made[name] += not error
-        if snapshot is None:
+            for part in parts
+        ]
+
+    async def recall(self, name: str, arguments: dict[str, Json]) -> Result:
+        key = self.state, self.date, self.snapshot, name, repr(arguments)
+        if known := self.memory.get(key):
+            reply, snapshot = known
+        else:
+            (reply,), snapshot, certain = await self._ask("trial", [(name, arguments)])
+            if certain:
+                held = self.state, self.snapshot, snapshot, reply[0]
+                self.memory.put(key, (reply, snapshot), sum(len(part or "") for part in held))
+        self.snapshot = snapshot or self.snapshot
+        return self._take(name, reply)
+
+    async def _ask(self, method: str, calls: Sequence[Invocation]) -> Any:
+        # Pickled apart, since a tool may alter its arguments and two calls may share theirs.
+        packed = [(name, pickle.dumps(arguments)) for name, arguments in calls]
+        return await self.pool.ask(
+            method, self.state, self.date, self.seed, self.snapshot, self.made, packed
+        )
+
+    def _take(self, name: str, reply: Reply) -> Result:
+        text, error, deltas = reply
+        self.made[name] = self.made.get(name, 0) + (not error)
+        if deltas is None:
             return Result(text=text, error=error)
-        wrote = changes != self.changed
-        self.snapshot, self.changed = snapshot, changes
+        wrote, self.deltas = deltas != list(self.deltas), deltas
         return Result(text=text, wrote=wrote)
 
     async def changes(self) -> tuple[Change, ...]:
-        return self.changed
+        return as_changes(self.deltas)
 
     async def fork(self) -> Session:
         return replace(self, made=self.made.copy())

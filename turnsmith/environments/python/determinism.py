@@ -2,13 +2,14 @@
 
 import datetime
 import random
+import sys
 import uuid
 from functools import lru_cache
 from typing import Any
 
-import time_machine
-
 NOON = datetime.time(12, tzinfo=datetime.UTC)
+
+_seed = ""
 
 
 def install() -> None:
@@ -25,8 +26,17 @@ def install() -> None:
 
 
 def fix(date: datetime.date, seed: str) -> None:
+    global _seed
+    _seed = seed
     _set_clock(date)
     random.seed(seed)
+
+
+def drawn() -> bool:
+    """Whether any random number was drawn since `fix`. Asking draws one."""
+    following = random.random()
+    random.seed(_seed)
+    return following != random.random()
 
 
 @lru_cache(maxsize=1)
@@ -36,5 +46,11 @@ def _set_clock(date: datetime.date) -> None:
 
 
 @lru_cache(maxsize=1)
-def _traveller() -> time_machine.Traveller:
+def _traveller() -> Any:
+    # Where pytest is installed, time_machine would import it, at a third of a host's start.
+    hidden = sys.modules.setdefault("pytest", None) is None  # type: ignore[arg-type]
+    import time_machine
+
+    if hidden:
+        del sys.modules["pytest"]
     return time_machine.travel(0, tick=False).start()

@@ -1,30 +1,42 @@
-"""The process in which a user's class runs. It answers requests in turn, until its pipe ends."""
+"""The process in which a user's class runs. It answers batches of requests until its pipe ends."""
 
 import asyncio
 import datetime
+import gc
 import inspect
 import json
 import pickle
 import signal
 import socket
 import sys
+import time
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from turnsmith.environments.changes import differences, without
+from turnsmith.environments.changes import deltas, without
 from turnsmith.environments.python import determinism, loading, sharing
-from turnsmith.environments.python.pool import START_SECONDS, frame
 from turnsmith.environments.python.signatures import Method
+from turnsmith.environments.python.wire import (
+    HEADER,
+    SLOW_SECONDS,
+    START_SECONDS,
+    Progress,
+    Reply,
+    frame,
+)
 from turnsmith.environments.python.world import World, plain, world_of
 from turnsmith.errors import InputError
 from turnsmith.schemas.base import Json, digest, encodable
-from turnsmith.schemas.tools import Change, Check, Result, Tool
+from turnsmith.schemas.tools import Check, Result, Tool
+
+_as_text = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 class Host:
-    def __init__(self, blueprint: dict[str, Any], timeout: float) -> None:
-        self.blueprint, self.timeout = blueprint, timeout
+    def __init__(self, blueprint: dict[str, Any], timeout: float, progress: Progress) -> None:
+        self.blueprint, self.timeout, self.progress = blueprint, timeout, progress
+        self.place = 0
         self.world = lru_cache(maxsize=64)(self._world)
 
     @cached_property
@@ -43,7 +55,29 @@ class Host:
             determinism.fix(date, "setup")
             return loading.build(classes, self.blueprint["setup"], text and json.loads(text))
 
-        return world_of(build, lambda objects, call: self._run(objects, date, *call))
+        world = world_of(build, lambda objects, call: self._invoke(objects, date, *call))
+        if state is None:
+            gc.freeze()  # the data lives as long as the host, so collections need not walk it
+        return world
+
+    def answer(self, batch: list[tuple[Any, ...]]) -> list[bytes]:
+        """Answers to the first requests. A batch ends early if it is slow, for others to share."""
+        answers, deadline = [], time.perf_counter() + SLOW_SECONDS / 5
+        # The alarm keeps its default action, so the kernel ends a hang even inside C code.
+        signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
+        for place, (method, *arguments) in enumerate(batch):
+            self.place = place
+            self.progress.note(place)
+            try:
+                answers.append(pickle.dumps((True, getattr(self, method)(*arguments))))
+            except Exception as error:
+                problem = str(error) if isinstance(error, InputError) else loading.explain(error)
+                _, tool = self.progress.read()
+                answers.append(pickle.dumps((False, f"{tool}: {problem}" if tool else problem)))
+            if time.perf_counter() > deadline:
+                break
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        return answers
 
     def describe(self) -> tuple[list[Tool], list[Check], str, list[Path]]:
         """The tools, the rules, the name of the starting data, and the user's own modules."""
@@ -54,69 +88,81 @@ class Host:
     def state(self) -> Json:
         return self.world(None, self.blueprint["date"]).start
 
-    def call(
+    def run(
         self,
         state: str | None,
         date: datetime.date,
+        seed: int,
         snapshot: bytes | None,
-        *call: Any,
-    ) -> tuple[str, bool, bytes | None, tuple[Change, ...]]:
-        """The result's text, whether it is an error and, if anything changed, what."""
-        world = self.world(state, date)
-        objects = world.restore(snapshot)
-        signal.setitimer(signal.ITIMER_REAL, self.timeout)
-        text, error = self._run(objects, date, *call)
-        signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
-        if error or (after := world.save(call)) is None:
-            return text, error, None, ()
-        changes = differences(world.start, world.view(), self.blueprint["volatile"])
-        return text, False, after, tuple(changes)
+        made: dict[str, int],
+        calls: list[tuple[str, bytes]],
+    ) -> tuple[list[Reply], bytes | None]:
+        """The reply to each call in turn, and the snapshot after the last if it is a new one."""
+        replies: list[Reply] = []
+        latest, made = None, dict(made)
+        for name, arguments in calls:
+            self.progress.note(self.place, name)
+            world = self.world(state, date)
+            # Random numbers follow the call, so that a call of another tool alters no id.
+            call = name, arguments, f"{seed} {name} {made.get(name, 0)}"
+            world.restore(latest or snapshot)
+            signal.setitimer(signal.ITIMER_REAL, self.timeout)
+            text, error = self._result(world, date, call)
+            signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
+            made[name] = made.get(name, 0) + (not error)
+            changes = None
+            if not error and (after := world.save(call)):
+                latest = after
+                changes = list(deltas(world.start, world.view(), self.blueprint["volatile"]))
+            replies.append((text, error, changes))
+        return replies, latest
 
-    def _run(
-        self, objects: list[object], date: datetime.date, name: str, arguments: Json, seed: str
-    ) -> tuple[str, bool]:
-        determinism.fix(date, seed)
+    def trial(
+        self, state: str | None, date: datetime.date, *request: Any
+    ) -> tuple[list[Reply], bytes | None, bool]:
+        """As `run` for one call, and whether any other seed would have given the same."""
+        replies, latest = self.run(state, date, *request)
+        return replies, latest, not (self.world(state, date).holds_seeds or determinism.drawn())
+
+    def _result(self, world: World, date: datetime.date, call: tuple[Any, ...]) -> tuple[str, bool]:
         try:
-            value = self.methods[name].invoke(objects, arguments)
-            if inspect.iscoroutine(value):
-                value = asyncio.run(value)
-            value = plain(list(value) if inspect.isgenerator(value) else value)
+            value = plain(self._invoke(world.objects, date, *call), world.stale())
         except BaseException as error:  # a tool's sys.exit() is its error, not our end
             named = isinstance(error, KeyError | SystemExit) or not str(error)
             message = f"{type(error).__name__}: {error}" if named else str(error)
             return encodable(Result.failure(message).text), True
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         refused = isinstance(value, dict) and value.get("error") not in (None, False, "")
-        return encodable(text), refused
+        return encodable(value if isinstance(value, str) else _as_text(value)), refused
+
+    def _invoke(
+        self, objects: list[object], date: datetime.date, name: str, arguments: bytes, seed: str
+    ) -> Any:
+        determinism.fix(date, seed)
+        value = self.methods[name].invoke(objects, pickle.loads(arguments))
+        if inspect.iscoroutine(value):
+            value = asyncio.run(value)
+        return list(value) if inspect.isgenerator(value) else value
 
 
-def serve(connection: socket.socket) -> None:
-    """The alarm keeps its default action, so the kernel ends a hang even inside C code."""
+def serve(connection: socket.socket, progress: Progress) -> None:
     incoming = connection.makefile("rb")
 
     def receive() -> Any:
-        size = int.from_bytes(incoming.read(8))
+        size = int.from_bytes(incoming.read(HEADER))
         return pickle.loads(incoming.read(size)) if size else None
 
     determinism.install()
     sharing.install()
     if (greeting := receive()) is None:
         return
-    host = Host(*greeting)
-    while request := receive():
-        signal.setitimer(signal.ITIMER_REAL, START_SECONDS)
-        try:
-            answer = True, getattr(host, request[0])(*request[1:])
-        except InputError as error:
-            answer = False, str(error)
-        except Exception as error:
-            answer = False, loading.explain(error)
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        connection.sendall(frame(answer))
+    blueprint, timeout = greeting
+    host = Host(blueprint, timeout, progress)
+    while batch := receive():
+        connection.sendall(frame(host.answer(batch)))
 
 
 if __name__ == "__main__":
     try:
-        serve(socket.socket(fileno=int(sys.argv[1])))
+        serve(socket.socket(fileno=int(sys.argv[1])), Progress(int(sys.argv[2])))
     except ConnectionError:
         sys.exit(0)  # the run that started this host is gone

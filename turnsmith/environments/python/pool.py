@@ -1,4 +1,7 @@
-"""Host processes, each leased for one request at a time and replaced when it dies."""
+"""Host processes, each given all waiting requests at once and replaced when it dies.
+
+Hosts keep no session, so the requests that shared a batch with a hang or a crash are asked again.
+"""
 
 import asyncio
 import os
@@ -7,63 +10,119 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from collections import deque
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+from turnsmith.environments.python.wire import HEADER, SLOW_SECONDS, Progress, frame
 from turnsmith.errors import EnvironmentFault
 
-START_SECONDS = 120
-"""How long a host may take to import the class and load its state."""
-SLOW_SECONDS = 0.25
-"""Another host starts when every host has been busy with one request for this long."""
+LARGEST_BATCH = 64
 
 
-def frame(value: object) -> bytes:
-    data = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    return len(data).to_bytes(8) + data
+class Request(NamedTuple):
+    message: tuple[Any, ...]
+    answer: asyncio.Future[Any]
+
+    def settle(self, served: bool, value: Any) -> None:
+        if self.answer.done():
+            return
+        if served:
+            self.answer.set_result(value)
+        else:
+            self.answer.set_exception(EnvironmentFault(value))
 
 
-class HostProcess:
-    def __init__(self, blueprint: dict[str, Any], timeout: float) -> None:
-        self.greeting, self.timeout = frame((blueprint, timeout)), timeout
-        self.streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
+class HostProcess(asyncio.Protocol):
+    def __init__(self, pool: "HostPool") -> None:
+        self.pool = pool
+        self.batch: dict[int, Request] = {}
+        """The requests that it owes an answer, by their place in the batch. Empty when idle."""
         self.busy_since = time.monotonic() + 1  # a start is slow, and no reason to start another
+        self.received = bytearray()
+        self.transport: asyncio.Transport | None = None
         self.socket, theirs = socket.socketpair()
-        with theirs:
+        with theirs, tempfile.TemporaryFile() as shared:
+            shared.truncate(Progress.LAYOUT.size)
+            self.progress = Progress(shared.fileno())
+            passed = [theirs.fileno(), shared.fileno()]
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "turnsmith.environments.python.host", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
+                [sys.executable, "-m", "turnsmith.environments.python.host", *map(str, passed)],
+                pass_fds=passed,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 env=os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(sys.path)},
                 start_new_session=True,
             )
+        self.connecting = asyncio.create_task(self._connect())
 
-    async def exchange(self, request: tuple[Any, ...]) -> tuple[bool, Any]:
-        if self.streams is None:
-            self.streams = await asyncio.open_connection(sock=self.socket, limit=2**24)
-            self.streams[1].write(self.greeting)
-        reader, writer = self.streams
-        try:
-            writer.write(frame(request))
-            size = int.from_bytes(await reader.readexactly(8))
-            return pickle.loads(await reader.readexactly(size))  # type: ignore[no-any-return]
-        except (asyncio.IncompleteReadError, ConnectionError):
-            status = self.kill()
+    async def _connect(self) -> None:
+        loop = asyncio.get_running_loop()
+        self.transport, _ = await loop.create_connection(lambda: self, sock=self.socket)
+        self.transport.write(frame((self.pool.blueprint, self.pool.timeout)))
+        self.pool.wake()
+
+    @property
+    def idle(self) -> bool:
+        return self.transport is not None and not self.batch
+
+    @property
+    def stuck(self) -> bool:
+        return bool(self.batch) and time.monotonic() - self.busy_since > SLOW_SECONDS
+
+    def send(self, requests: list[Request]) -> None:
+        assert self.transport
+        self.batch = dict(enumerate(requests))
+        self.busy_since = max(self.busy_since, time.monotonic())
+        self.progress.note(0)
+        self.transport.write(frame([request.message for request in requests]))
+
+    def data_received(self, data: bytes) -> None:
+        self.received += data
+        if len(self.received) < HEADER + int.from_bytes(self.received[:HEADER]):
+            return
+        answers, self.received = pickle.loads(self.received[HEADER:]), bytearray()
+        for place, answer in enumerate(answers):
+            if request := self.batch.pop(place, None):
+                request.settle(*pickle.loads(answer))
+        self._hand_back()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self not in self.pool.hosts:
+            return
+        self.pool.hosts.remove(self)
+        status = self.kill()
+        problem = f"the process that runs the tools died (status {status})."
         if status == -signal.SIGALRM:
-            raise EnvironmentFault(
-                f"no answer within {self.timeout:g} s. If it is only slow, raise the "
+            problem = (
+                f"no answer within {self.pool.timeout:g} s. If it is only slow, raise the "
                 "environment's `timeout`."
             )
-        raise EnvironmentFault(f"the process that runs the tools died (status {status}).")
+        place, tool = self.progress.read()
+        if request := self.batch.pop(place, None):
+            request.settle(False, f"{tool}: {problem}" if tool else problem)
+        self._hand_back()
+
+    def relieve(self) -> None:
+        """Give up every request but the one that it is stuck in."""
+        place, _ = self.progress.read()
+        if place in self.batch:
+            request = self.batch.pop(place)
+            self._hand_back()
+            self.batch = {place: request}
+
+    def _hand_back(self) -> None:
+        self.pool.waiting.extendleft(reversed(self.batch.values()))
+        self.batch = {}
+        self.pool.wake()
 
     def kill(self) -> int:
         """End the host and whatever it started, and give its exit status."""
         if self.process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-        (self.streams[1] if self.streams else self.socket).close()
         return self.process.wait()
 
 
@@ -71,46 +130,60 @@ class HostPool:
     def __init__(self, blueprint: dict[str, Any], *, size: int, timeout: float) -> None:
         self.blueprint, self.size, self.timeout = blueprint, size, timeout
         self.hosts: list[HostProcess] = []
-        self.idle: asyncio.LifoQueue[HostProcess] = asyncio.LifoQueue()
-        self.waiting = 0
+        self.waiting: deque[Request] = deque()
+        self.dispatch: asyncio.Handle | None = None
         self.timer: asyncio.TimerHandle | None = None
 
-    async def ask(self, *request: Any) -> Any:
+    async def ask(self, *message: Any) -> Any:
         """Have a host run one of its methods."""
-        self.waiting += 1
-        try:
-            if self.timer is None or not self.hosts:
-                self._grow()
-            host = await self.idle.get()
-        finally:
-            self.waiting -= 1
-        host.busy_since = max(host.busy_since, time.monotonic())
-        try:
-            served, answer = await host.exchange(request)
-        except BaseException:
-            host.kill()
-            self.hosts = [other for other in self.hosts if other is not host]
-            raise
-        self.idle.put_nowait(host)
-        if not served:
-            raise EnvironmentFault(answer)
-        return answer
+        answer = asyncio.get_running_loop().create_future()
+        self.waiting.append(Request(message, answer))
+        self.wake()
+        return await answer
+
+    def wake(self) -> None:
+        """Send what waits once the other ready tasks have had their turn to add to it."""
+        if self.waiting and not self.dispatch:
+            self.dispatch = asyncio.get_running_loop().call_soon(self._dispatch)
+
+    def _dispatch(self) -> None:
+        self.dispatch = None
+        idle = [host for host in self.hosts if host.idle]
+        while idle and self.waiting:
+            share = min(max(len(self.waiting) // len(idle), 1), LARGEST_BATCH)
+            idle.pop(0).send([self.waiting.popleft() for _ in range(share)])
+        if self.waiting and len(self.hosts) < self.size and all(h.stuck for h in self.hosts):
+            self._grow()
+        if not self.timer:
+            self.timer = asyncio.get_running_loop().call_later(SLOW_SECONDS, self._watch)
 
     def _grow(self) -> None:
-        """Start a host if requests wait and all others are stuck; look again while any wait."""
-        if self.timer:
-            self.timer.cancel()
-            self.timer = None
-        if not self.waiting:
-            return
-        stuck = all(time.monotonic() - host.busy_since > SLOW_SECONDS for host in self.hosts)
-        if stuck and self.idle.empty() and len(self.hosts) < self.size:
-            self.hosts.append(HostProcess(self.blueprint, self.timeout))
-            self.idle.put_nowait(self.hosts[-1])
-        self.timer = asyncio.get_running_loop().call_later(SLOW_SECONDS, self._grow)
+        try:
+            self.hosts.append(HostProcess(self))
+        except OSError as error:
+            while self.waiting and not self.hosts:
+                self.waiting.pop().settle(False, f"cannot start a process for the tools: {error}.")
+
+    def _watch(self) -> None:
+        """Free the requests that a slow one holds up, and look again while any are open."""
+        self.timer = None
+        for host in self.hosts:
+            if host.stuck and self.size > 1:
+                host.relieve()
+        if not self.dispatch and (self.waiting or any(host.batch for host in self.hosts)):
+            self._dispatch()
 
     async def close(self) -> None:
-        if self.timer:
-            self.timer.cancel()
-        while self.hosts:
-            self.hosts.pop().kill()
+        hosts, self.hosts = self.hosts, []
+        for host in hosts:
+            host.kill()
+            self.waiting += host.batch.values()
+        while self.waiting:
+            self.waiting.pop().answer.cancel()
+        for handle in filter(None, (self.dispatch, self.timer)):
+            handle.cancel()
+        self.dispatch = self.timer = None
+        for host in hosts:
+            await host.connecting
+            assert host.transport
+            host.transport.abort()

@@ -43,6 +43,9 @@ class SharedList(list[Any]):
 
 
 Node = SharedDict | SharedList
+Place = tuple[int, Any]
+"""An entry's position in its container, and its key or index."""
+Stale = dict[int, list[Place]]
 
 
 def _noting(write: Callable[..., Any]) -> Callable[..., Any]:
@@ -71,7 +74,7 @@ class SharedData:
         self.nodes: list[Node] = []
         self.originals: list[Any] = []
         """The plain container that each node stands for. These are never written."""
-        self.parents: list[list[int]] = []
+        self.parents: list[list[tuple[int, Place]]] = []
         self.numbers: dict[int, int] = {}
         """The number of each original, by its `id`."""
         self.written: dict[int, Any] = {}
@@ -83,11 +86,11 @@ class SharedData:
         if size is None and type(value) is dict:
             for item in value.values():
                 if type(item) in (dict, list) and (_plain_size(item, 0) or 0) >= MIN_CONTAINERS:
-                    self._node(item, None)
+                    self._node(item)
         elif size and size >= MIN_CONTAINERS:
-            self._node(value, None)
+            self._node(value)
 
-    def _node(self, value: Any, parent: int | None) -> Any:
+    def _node(self, value: Any, parent: tuple[int, Place] | None = None) -> Any:
         if type(value) in SCALARS:
             return value
         if (number := self.numbers.get(id(value))) is None:
@@ -98,9 +101,10 @@ class SharedData:
             self.originals.append(value)
             self.parents.append([])
             if type(value) is dict:
-                fill(node, {key: self._node(item, number) for key, item in value.items()})
+                entries = enumerate(value.items())
+                fill(node, {k: self._node(item, (number, (i, k))) for i, (k, item) in entries})
             else:
-                fill(node, [self._node(item, number) for item in value])
+                fill(node, [self._node(item, (number, (i, i))) for i, item in enumerate(value)])
         if parent is not None:
             self.parents[number].append(parent)
         return self.nodes[number]
@@ -114,13 +118,18 @@ class SharedData:
             number, contents = self.written.popitem()
             fill(self.nodes[number], contents)
 
-    def stale(self) -> set[int]:
-        """The nodes that no longer equal their originals: the written ones, and all above them."""
-        found, front = set(), list(self.written)
+    def stale(self) -> Stale:
+        """The nodes that no longer equal their originals: the written ones, and all above them.
+
+        Each comes with the places at which its original holds other such nodes.
+        """
+        found: Stale = {number: [] for number in self.written}
+        front = list(found)
         while front:
-            if (number := front.pop()) not in found:
-                found.add(number)
-                front += self.parents[number]
+            for parent, place in self.parents[front.pop()]:
+                if parent not in found:
+                    front.append(parent)
+                found.setdefault(parent, []).append(place)
         return found
 
 

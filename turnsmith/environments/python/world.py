@@ -13,12 +13,20 @@ import sqlite3
 import uuid
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import cloudpickle
 
-from turnsmith.environments.python.sharing import SharedData, SharedDict, SharedList, fill
+from turnsmith.environments.changes import Amended
+from turnsmith.environments.python.sharing import (
+    Node,
+    SharedData,
+    SharedDict,
+    SharedList,
+    Stale,
+    fill,
+)
 from turnsmith.schemas.base import Json, encodable
 
 Build = Callable[[], list[object]]
@@ -30,6 +38,8 @@ class World(ABC):
 
     objects: list[object]
     start: Json
+    holds_seeds = False
+    """Whether a snapshot depends on the seeds of the calls, even if they drew no number."""
 
     @abstractmethod
     def restore(self, snapshot: bytes | None) -> list[object]:
@@ -39,8 +49,13 @@ class World(ABC):
     def save(self, call: tuple[Any, ...]) -> bytes | None:
         """The snapshot after this call, or None if it is known to be the one restored."""
 
-    def view(self, stale: Collection[int] | None = None) -> Json:
+    def stale(self) -> Stale | None:
+        """What `plain` needs in order to pass over the shared data that is unchanged."""
+        return None
+
+    def view(self) -> Json:
         """The public state, by class name if there are several classes."""
+        stale = self.stale()
         views = {type(o).__name__: plain(attributes(o), stale, (id(o),)) for o in self.objects}
         return views if len(views) > 1 else next(iter(views.values()))
 
@@ -61,10 +76,11 @@ class PickledWorld(World):
             self.shared.adopt(held)
         self.first = self._dump(_Adopter)
         self.restore(None)
-        self.first = self._dump(_Pickler)
+        self.pickler = _Pickler if self.shared.nodes else _PlainPickler
+        self.first = self._dump(self.pickler)
         self.start = self.view()
 
-    def _dump(self, kind: type["_Pickler"]) -> bytes:
+    def _dump(self, kind: type["_PlainPickler"]) -> bytes:
         written = {n: self.shared.nodes[n].copy() for n in sorted(self.shared.written)}
         buffer = io.BytesIO()
         pickler = kind(buffer)
@@ -84,15 +100,17 @@ class PickledWorld(World):
         return self.objects
 
     def save(self, call: tuple[Any, ...]) -> bytes | None:
-        snapshot = self._dump(_Pickler)
+        snapshot = self._dump(self.pickler)
         return None if snapshot == self.current else snapshot
 
-    def view(self, stale: Collection[int] | None = None) -> Json:
-        return super().view(self.shared.stale())
+    def stale(self) -> Stale:
+        return self.shared.stale()
 
 
 class RebuiltWorld(World):
     """For objects that hold a lock, a connection or the like: a snapshot is the calls so far."""
+
+    holds_seeds = True
 
     def __init__(self, build: Build, run: Run) -> None:
         self.build, self.run = build, run
@@ -110,11 +128,13 @@ class RebuiltWorld(World):
         return pickle.dumps([*self.calls, pickle.dumps(call)])
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _PlainPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """cloudpickle's, because state often holds a `defaultdict(lambda: ...)`."""
 
     shared: SharedData
 
+
+class _Pickler(_PlainPickler):
     def persistent_id(self, value: Any) -> int | None:
         return value.number if type(value) in (SharedDict, SharedList) else None
 
@@ -140,7 +160,7 @@ def attributes(value: object, *, private: bool = False) -> dict[str, Any]:
     return {name: item for name, item in found.items() if private or not name.startswith("_")}
 
 
-def plain(value: Any, stale: Collection[int] | None = None, above: tuple[int, ...] = ()) -> Json:
+def plain(value: Any, stale: Stale | None = None, above: tuple[int, ...] = ()) -> Json:
     """Any Python value as JSON. Given `stale`, other shared nodes appear as their originals."""
     kind = type(value)
     if kind is str:
@@ -149,12 +169,15 @@ def plain(value: Any, stale: Collection[int] | None = None, above: tuple[int, ..
         return value
     if kind is float:
         return value if math.isfinite(value) else str(value)
-    if stale is not None and kind in (SharedDict, SharedList) and value.number not in stale:
+    shared = kind is SharedDict or kind is SharedList
+    if shared and stale is not None and value.number not in stale:
         return value.owner.originals[value.number]
     if id(value) in above:
         return None  # a link back to a parent
     above = (*above, id(value))
-    if isinstance(value, Mapping):
+    if shared and stale and value.number not in value.owner.written:
+        return _amended(value, stale, above)
+    if isinstance(value, (dict, Mapping)):
         return {
             key if type(key) is str else str(plain(key)): plain(item, stale, above)
             for key, item in value.items()
@@ -168,7 +191,16 @@ def plain(value: Any, stale: Collection[int] | None = None, above: tuple[int, ..
     return _plain_object(value, stale, above)
 
 
-def _plain_object(value: Any, stale: Collection[int] | None, above: tuple[int, ...]) -> Json:
+def _amended(node: Node, stale: Stale, above: tuple[int, ...]) -> Json:
+    """A node that was not itself written is its original, but for the entries that were."""
+    original = node.owner.originals[node.number]
+    replaced = {key: plain(node[key], stale, above) for _, key in sorted(stale[node.number])}
+    if isinstance(original, dict):
+        return Amended(original, replaced)
+    return [replaced.get(index, item) for index, item in enumerate(original)]
+
+
+def _plain_object(value: Any, stale: Stale | None, above: tuple[int, ...]) -> Json:
     if isinstance(value, enum.Enum):
         return plain(value.value)
     if isinstance(value, datetime.date | datetime.time):

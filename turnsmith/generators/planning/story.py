@@ -110,7 +110,7 @@ class Story:
 
     async def after(self, tool: str, arguments: dict[str, Json]) -> "Story":
         scene = await self.scenes.enter_async_context(await self.scene.fork())
-        result = await scene.call(tool, arguments)
+        result = await scene.recall(tool, arguments)
         changes = await scene.session.changes() if result.wrote else self.changes
         own = tuple(change for change in changes if change not in self.changes)
         brought = _entries(own) - _entries(self.changes) if own else frozenset()
