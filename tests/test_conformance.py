@@ -170,7 +170,13 @@ class ClosesOnce(Tally):
         del self.state
 
 
+class StaleMemory(Tally):
+    async def recall(self, name, arguments):
+        return await Tally().call(name, arguments)
+
+
 BROKEN = [
+    (Tallies(StaleMemory), "shortcuts_change_nothing"),
     (Tallies(name="two words"), "tools_are_valid"),
     (Tallies(name="look"), "tools_are_valid"),
     (Tallies(n_type="int"), "tools_are_valid"),

@@ -412,4 +412,5 @@ def test_shared_data_behaves_as_deep_copies_do(noting, moves):
     for snapshot, twin in branches:
         world.restore(snapshot)
         assert json.dumps(world.view()) == json.dumps(vars(twin))
+        assert differences(world.start, world.view()) == differences(world.start, vars(twin))
     assert world.start == vars(Store())

@@ -14,12 +14,17 @@ _DATE = re.compile(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)(?:[t ](\d\d):(\d\d)\S*)?")
 _TIME = re.compile(r"(\d\d):(\d\d)(?::00)?")
 _PLAIN = str.maketrans({"_": " ", "*": None, "`": None, "\\": None, "\u2019": "'", "\u2212": "-"})
 _LIST_MARK = re.compile(r"(?m)^[ *#]*\d\d?[.)](?=\** +\S)")
+_IDENTIFIER = re.compile(
+    r"(?!(?:\d{4}-\d\d(?:-\d\d)?|\d{1,4}|\d+[.+-][\d.+-]+)\Z)(?=.*[\d@])[#\w][\w.@#+-]+"
+)
 _DENIAL = r"(?:\bnot|n't|\bnever|\bno longer) (?:(?:yet|been|currently) )*"
 
 
 @lru_cache(maxsize=2048)
 def normalised(text: str) -> str:
-    text = re.sub(r"\\n|(?<=\d)\*+(?=\d)", " ", text)
+    text = text.replace("\\n", " ")
+    if "*" in text:
+        text = re.sub(r"(?<=\d)\*+(?=\d)", " ", text)
     return " ".join(text.casefold().translate(_PLAIN).split())
 
 
@@ -32,10 +37,10 @@ def mentions(text: str, value: Json) -> bool:
         return holds_number(text, value)
     phrase = normalised(str(value))
     if _DECIMAL.fullmatch(phrase):
-        digits = re.sub(r"[$€£,]", "", phrase)
-        if holds_number(text, float(digits) if "." in digits else int(digits)):
+        if len(phrase) > 3 and _holds(text, phrase):
             return True
-        return len(phrase) > 3 and _holds(text, phrase)
+        digits = re.sub(r"[$€£,]", "", phrase)
+        return holds_number(text, float(digits) if "." in digits else int(digits))
     if date := _DATE.fullmatch(phrase):
         untimed = date[4] is None or (date[4], date[5]) == ("00", "00")
         day = holds_day(text, date[1], date[2], date[3])
@@ -82,9 +87,4 @@ def _joins(character: str) -> bool:
 
 def is_identifier(value: Json) -> bool:
     """A code or an address that nobody could work out, as against a word, a date or a sum."""
-    return (
-        isinstance(value, str)
-        and re.fullmatch(r"[#\w][\w.@#+-]+", value) is not None
-        and re.search(r"[\d@]", value) is not None
-        and not re.fullmatch(r"\d{4}-\d\d(-\d\d)?|\d{1,4}|\d+[.+-][\d.+-]+", value)
-    )
+    return isinstance(value, str) and _IDENTIFIER.fullmatch(value) is not None

@@ -60,6 +60,7 @@ def stems(name: str) -> tuple[str, ...]:
     return tuple(map(singular, words(name)))
 
 
+@lru_cache(maxsize=4096)
 def label(name: str) -> str:
     return " ".join(words(name))
 
@@ -70,6 +71,7 @@ def noun(name: str) -> str:
     return " ".join(parts[:-1]) if names_an_id(name) else " ".join(parts)
 
 
+@lru_cache(maxsize=4096)
 def names_an_id(name: str) -> bool:
     return bool(stems(name)) and stems(name)[-1] in ID_WORDS
 
@@ -83,6 +85,7 @@ def verb_kind(tool: str) -> VerbKind | None:
     return next((_KINDS[word] for word in words(tool) if word in _KINDS), None)
 
 
+@lru_cache(maxsize=4096)
 def sounds_like_action(tool: str) -> bool:
     """Whether the name starts with a verb of doing. `order_status` starts with a noun."""
     first, *rest = words(tool) or ("",)

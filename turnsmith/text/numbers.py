@@ -1,6 +1,7 @@
 """Whether a normalised text states a number."""
 
 import re
+from functools import lru_cache
 
 _LETTER = r"[^\W\d\u2e80-\U0010ffff]"
 """Scripts from U+2E80 up are written without spaces, so their letters never join a number."""
@@ -24,7 +25,7 @@ _ROUNDING = (0.002, 0.01, 0.05)
 def holds_number(text: str, value: float) -> bool:
     if value in range(len(_SMALL)) and _spelled(text, int(value)):
         return True
-    for sign, whole, fraction, exponent in _NUMBER.findall(text):
+    for sign, whole, fraction, exponent in _numbers(text):
         if (sign and value > 0) or len(whole) > 300:
             continue  # a negative value may be given by its size, as in "a refund of 5"
         digits = whole.replace(",", "")
@@ -41,6 +42,11 @@ def holds_number(text: str, value: float) -> bool:
         if error <= min(0.5 * 10**-places + 1e-9, abs(value) * _ROUNDING[min(places, 2)]):
             return True
     return False
+
+
+@lru_cache(maxsize=64)
+def _numbers(text: str) -> list[tuple[str, str, str, str]]:
+    return _NUMBER.findall(text)
 
 
 def _spelled(text: str, count: int) -> bool:

@@ -1,6 +1,7 @@
 """Kinds of utterance that rules and roles must tell apart. These know English only."""
 
 import re
+from functools import lru_cache
 
 _YES = re.compile(
     r"(?i)\b(yes|yeah|yep|yup|(?<!you )(?<!make )sure|confirm(ed)?|proceed|go ahead|go for it"
@@ -15,7 +16,8 @@ _NO = re.compile(
     r"|\b(before (i|you)|can you|could you) (confirm|proceed)(?! (once|when|after))|\bnever ?mind\b"
 )
 _OFFER = re.compile(
-    r"(?i)[^.?!\n]*\b(any(thing)? (else|other|more|further)|what else|something else|further)\b"
+    r"(?i)(?<![^.?!\n])[^.?!\n]*"  # tried from anywhere in a sentence, it takes quadratic time
+    r"\b(any(thing)? (else|other|more|further)|what else|something else|further)\b"
     r"[^.?!\n]*[.?!]?"
 )
 _QUESTION = re.compile(
@@ -34,6 +36,7 @@ def consents(text: str) -> bool:
     return bool(_YES.search(text)) and not _NO.search(text)
 
 
+@lru_cache(maxsize=256)
 def asks(text: str) -> bool:
     """Whether an agent waits for an answer. "Anything else?" does not count."""
     return bool(_QUESTION.search(_OFFER.sub("", text) if len(text) < 4000 else text))

@@ -84,7 +84,8 @@ def grounded(transcript: Transcript) -> str | None:
                 continue
             if not (is_identifier(value) or value in looked_up):
                 continue
-            if any(mentions(text, value) for text in seen):
+            spelled = [text for text in seen if str(value) in text]  # the likeliest go first
+            if any(mentions(text, value) for text in (*spelled, *seen)):
                 continue
             tool = transcript.stage.tools.get(step.name)
             if not tool or not mentions(json.dumps(tool.spec()), value):

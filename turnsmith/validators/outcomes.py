@@ -56,7 +56,7 @@ def reported_facts(transcript: Transcript) -> str | None:
                 if not asserts(said, fact):
                     return f"the agent never said {fact!r}"
                 goals = [call for call in turn.calls if call.goal and not call.fails]
-                if goals and not any(_shows(s, call, fact) for s in steps for call in goals):
+                if goals and not any(_shows(s, c, fact) for s in steps[::-1] for c in goals):
                     return f"the agent said {fact!r} without having looked it up"
     return None
 
@@ -86,7 +86,7 @@ def _shows(step: Step, gold: Call, fact: Fact) -> bool:
         return True
     text = f"{json.dumps(step.arguments, ensure_ascii=False)} {step.result.text}"
     about = [value for _, value in leaves(gold.arguments) if is_identifier(value)]
-    return all(mentions(text, value) for value in (fact, *about))
+    return all(mentions(text, value) for value in (*about, fact))
 
 
 def _same_call(call: Call, step: Step, transcript: Transcript, same: Same) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from turnsmith.schemas.base import Json, Location
@@ -23,15 +24,21 @@ class Cell(NamedTuple):
     @property
     def row(self) -> Location:
         """The outermost element that holds the cell."""
-        depth = next((i for i, part in enumerate(self.column) if part in (EACH, KEY)), -1)
-        return self.path[: depth + 1]
+        return self.path[: depths(self.column)[0]]
 
     @property
     def depth(self) -> int:
         """The length of the path to the innermost element that holds the cell, or 0."""
-        return max((i + 1 for i, part in enumerate(self.column) if part in (EACH, KEY)), default=0)
+        return depths(self.column)[-1]
 
 
+@lru_cache(maxsize=4096)
+def depths(column: Column) -> tuple[int, ...]:
+    """The length of the path to each element on the way to a column's cells, or only 0."""
+    return tuple(i + 1 for i, part in enumerate(column) if part in (EACH, KEY)) or (0,)
+
+
+@lru_cache(maxsize=4096)
 def field_of(column: Column) -> str:
     """The last name in a column: a field's own, or that of the list or map that holds the value."""
     return next((part for part in reversed(column) if part not in (EACH, KEY)), "")

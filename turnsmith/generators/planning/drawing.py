@@ -113,9 +113,9 @@ class Draw:
             self.related |= bool(found and self.focus and not self.references)
             self.related |= any(cell.value in self.focus for cell in found)
         for column in columns:
-            everywhere = self.atlas.column(column)
-            drawn = self.rng.choices(everywhere, k=4) if everywhere and not found else []
-            found = found or [cell for cell in drawn if str(cell.value) not in self.avoid]
+            if not found and (everywhere := self.atlas.column(column)):
+                drawn = self.rng.choices(everywhere, k=4)
+                found = [cell for cell in drawn if str(cell.value) not in self.avoid]
         return self.rng.choice(found) if found else None
 
     def _near(self, columns: Sequence[Column], anchors: Sequence[Sequence[Cell]]) -> list[Cell]:

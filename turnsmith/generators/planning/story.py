@@ -1,10 +1,10 @@
 """Calls made so far, and the world that they left. Trying a call costs a story nothing."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from random import Random
 from typing import Any, Self
 
@@ -13,7 +13,7 @@ from turnsmith.generators.planning.atlas import Atlas
 from turnsmith.generators.planning.cells import KEY, Cell, cells, field_of
 from turnsmith.generators.planning.drawing import Draw
 from turnsmith.generators.planning.slots import Slot
-from turnsmith.schemas.base import Json, leaves
+from turnsmith.schemas.base import Json, leaves, parsed
 from turnsmith.schemas.tasks import Call, Start
 from turnsmith.schemas.tools import Change
 from turnsmith.text.names import names_an_id
@@ -37,8 +37,8 @@ class Move(Step):
     """The step as a task will hold it, once its arguments have sources."""
 
     @cached_property
-    def cells(self) -> list[Cell]:
-        return list(cells(self.value, {}))
+    def cells(self) -> Sequence[Cell]:
+        return _cells_of(self.result.text)
 
     @property
     def worked(self) -> bool:
@@ -64,6 +64,8 @@ class Story:
     """Closes every fork when the work on the story is over."""
     moves: tuple[Move, ...] = ()
     changes: tuple[Change, ...] = ()
+    inherited: Atlas | None = None
+    """The atlas of a shorter story with the same changes."""
 
     @classmethod
     async def begin(
@@ -82,8 +84,8 @@ class Story:
     @cached_property
     def atlas(self) -> Atlas:
         """All that is known, with what this story has made."""
-        if not self.changes:
-            return self.base
+        if self.inherited or not self.changes:
+            return self.inherited or self.base
         layer = Atlas(self.base)
         layer.add_changes(self.changes)
         return layer
@@ -111,15 +113,23 @@ class Story:
     async def after(self, tool: str, arguments: dict[str, Json]) -> "Story":
         scene = await self.scenes.enter_async_context(await self.scene.fork())
         result = await scene.recall(tool, arguments)
-        changes = await scene.session.changes() if result.wrote else self.changes
-        own = tuple(change for change in changes if change not in self.changes)
-        brought = _entries(own) - _entries(self.changes) if own else frozenset()
-        move = Move(tool, arguments, result, at=len(self.moves), changes=own, brought=brought)
-        return replace(self, scene=scene, moves=(*self.moves, move), changes=changes)
+        move, changes = Move(tool, arguments, result, at=len(self.moves)), self.changes
+        if result.wrote:
+            changes = await scene.session.changes()
+            earlier = [(old.path, old.op, old.value) for old in self.changes]
+            move.changes = tuple(c for c in changes if (c.path, c.op, c.value) not in earlier)
+            move.brought = _entries(move.changes) - _entries(self.changes)
+        known = None if result.wrote else self.atlas
+        return Story(scene, self.base, self.rng, self.scenes, (*self.moves, move), changes, known)
 
     def settled(self, call: Call) -> "Story":
         """The story with its last move's sources."""
         return replace(self, moves=(*self.moves[:-1], replace(self.last, call=call)))
+
+
+@lru_cache(maxsize=256)
+def _cells_of(text: str) -> Sequence[Cell]:
+    return tuple(cells(parsed(text), {}))
 
 
 def _entries(changes: tuple[Change, ...]) -> frozenset[tuple[str, str]]:

@@ -1,0 +1,98 @@
+"""What the environment's part of one episode costs, beside a deep copy and a full hash.
+
+    python benchmarks/episode.py RECIPE [TASKS]
+
+An episode starts a session, makes a planned task's calls and reports the changes. `played` makes
+them one at a time as an agent does, and `replayed` all at once as the verifier does. The plain way
+copies the objects, calls their methods in this process, and hashes their state as JSON. Figures are
+CPU time, that of the hosts included. It needs Linux, and a kind that runs a Python class.
+"""
+
+import asyncio
+import copy
+import hashlib
+import json
+import os
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import turnsmith
+from turnsmith.environments import open_stage
+from turnsmith.environments.python import loading
+from turnsmith.environments.python.world import attributes, plain
+from turnsmith.environments.scene import written
+from turnsmith.generators.planning.planner import Planner
+from turnsmith.generators.planning.survey import survey
+
+AT_ONCE = 16
+ROUNDS = 10
+PLAIN_EPISODES = 20
+
+
+def cpu_seconds(stage):
+    hosts = [Path(f"/proc/{host.process.pid}/stat") for host in stage.environment.pool.hosts]
+    ticks = [int(n) for host in hosts for n in host.read_text().rpartition(")")[2].split()[11:13]]
+    return time.process_time() + sum(ticks) / os.sysconf("SC_CLK_TCK")
+
+
+async def played(stage, task):
+    async with await stage.scene(task) as scene:
+        for call in task.calls:
+            await scene.call(call.name, call.arguments)
+        await scene.session.changes()
+
+
+async def replayed(stage, task):
+    async with await stage.scene(task) as scene:
+        await scene.perform([[written(call.name, call.arguments) for call in task.calls]])
+
+
+async def hosted_ms(stage, tasks, episode, at_once):
+    remaining = iter(tasks * ROUNDS)
+
+    async def lane():
+        for task in remaining:
+            await episode(stage, task)
+
+    began = cpu_seconds(stage)
+    await asyncio.gather(*(lane() for _ in range(at_once)))
+    return (cpu_seconds(stage) - began) * 1000 / len(tasks) / ROUNDS
+
+
+def plain_ms(blueprint, tasks):
+    classes = [loading.find_class(target, blueprint["folder"]) for target in blueprint["targets"]]
+    methods = loading.find_methods(classes, blueprint["setup"])
+    start = loading.build(classes, blueprint["setup"], json.loads(blueprint["state"] or "null"))
+    began = time.process_time()
+    for task in tasks:
+        objects = copy.deepcopy(start)
+        for call in task.calls:
+            with suppress(Exception):  # a tool's refusal
+                json.dumps(methods[call.name].invoke(objects, call.arguments), default=plain)
+        state = json.dumps([attributes(o) for o in objects], default=plain)
+        hashlib.sha256(state.encode()).hexdigest()
+    return (time.process_time() - began) * 1000 / len(tasks)
+
+
+async def measure(recipe, count):
+    async with open_stage(recipe) as stage:
+        graph = await survey(stage)
+        planner = Planner(stage, graph, graph.atlas(await stage.environment.state()))
+        tasks = [task for index in range(count) if (task := (await planner.plan(index)).task)]
+        del planner  # its atlas would slow every garbage collection, on both sides
+        figures = {
+            "calls_per_episode": sum(len(task.calls) for task in tasks) / len(tasks),
+            "played_alone_ms": await hosted_ms(stage, tasks, played, 1),
+            "played_ms": await hosted_ms(stage, tasks, played, AT_ONCE),
+            "replayed_ms": await hosted_ms(stage, tasks, replayed, AT_ONCE),
+            "copy_and_hash_ms": plain_ms(stage.environment.pool.blueprint, tasks[:PLAIN_EPISODES]),
+        }
+    figures["ratio"] = figures["copy_and_hash_ms"] / figures["played_ms"]
+    return {name: round(figure, 2) for name, figure in figures.items()}
+
+
+if __name__ == "__main__":
+    count = int(sys.argv[2]) if sys.argv[2:] else 100
+    print(json.dumps(asyncio.run(measure(turnsmith.load_recipe(sys.argv[1]), count)), indent=1))
