@@ -62,7 +62,7 @@ def deltas(old: Json, new: Json, volatile: Collection[str], at: Location = ()) -
 
 def _evidently_same(old: Json, new: Json) -> bool:
     """Equal containers may still differ, since `True == 1`."""
-    return old is new or (type(old) is str and old == new)
+    return old is new or (type(old) is type(new) in (str, int, float) and old == new)
 
 
 def _list_deltas(

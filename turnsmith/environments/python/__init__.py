@@ -109,8 +109,11 @@ class PythonSession(Session):
 
     async def run(self, parts: Sequence[Sequence[Invocation]]) -> list[Outcome]:
         calls = [call for part in parts for call in part]
-        replies, snapshot = await self._ask("run", calls) if calls else ([], None)
-        self.snapshot, remaining = snapshot or self.snapshot, iter(replies)
+        replies: list[Reply] = []
+        if calls:
+            replies, snapshot = await self._ask("run", calls)
+            self.snapshot = snapshot or self.snapshot
+        remaining = iter(replies)
         return [
             Outcome(
                 [self._take(name, next(remaining)) for name, _ in part], as_changes(self.deltas)

@@ -56,8 +56,8 @@ class Host:
             return loading.build(classes, self.blueprint["setup"], text and json.loads(text))
 
         world = world_of(build, lambda objects, call: self._invoke(objects, date, *call))
-        if state is None:
-            gc.freeze()  # the data lives as long as the host, so collections need not walk it
+        if not self.world.cache_info().currsize:
+            gc.freeze()  # most hosts keep their first world for good, so collections can skip it
         return world
 
     def answer(self, batch: list[tuple[Any, ...]]) -> list[bytes]:

@@ -32,6 +32,8 @@ from turnsmith.schemas.base import Json, encodable
 Build = Callable[[], list[object]]
 Run = Callable[[list[object], tuple[Any, ...]], object]
 
+_SHARED = (SharedDict, SharedList)
+
 
 class World(ABC):
     """The objects of one starting state. A snapshot of None is that start."""
@@ -74,19 +76,28 @@ class PickledWorld(World):
         self.objects, self.shared = objects, SharedData()
         for held in [value for o in objects for value in attributes(o, private=True).values()]:
             self.shared.adopt(held)
-        self.first = self._dump(_Adopter)
+        # Every reference to an original becomes one to its shared node, wherever it is held.
+        self.first = self._dump(lambda value: self.shared.numbers.get(id(value)))
         self.restore(None)
-        self.pickler = _Pickler if self.shared.nodes else _PlainPickler
-        self.first = self._dump(self.pickler)
+        self.first = self._dump(_number)
         self.start = self.view()
 
-    def _dump(self, kind: type["_PlainPickler"]) -> bytes:
+    def _dump(self, number: Callable[[Any], int | None]) -> bytes:
         written = {n: self.shared.nodes[n].copy() for n in sorted(self.shared.written)}
-        buffer = io.BytesIO()
-        pickler = kind(buffer)
-        pickler.shared = self.shared
-        pickler.dump((self.objects, written))
-        return buffer.getvalue()
+
+        def dumped(kind: type[pickle.Pickler]) -> bytes:
+            buffer = io.BytesIO()
+            pickler = kind(buffer, pickle.HIGHEST_PROTOCOL)
+            if self.shared.nodes:
+                pickler.persistent_id = number  # type: ignore[method-assign]
+            pickler.dump((self.objects, written))
+            return buffer.getvalue()
+
+        try:
+            return dumped(_Pickler)
+        except (pickle.PickleError, AttributeError, TypeError):
+            # cloudpickle is slower, but state often holds a `defaultdict(lambda: ...)`.
+            return dumped(cloudpickle.Pickler)
 
     def restore(self, snapshot: bytes | None) -> list[object]:
         self.current = snapshot or self.first
@@ -100,7 +111,7 @@ class PickledWorld(World):
         return self.objects
 
     def save(self, call: tuple[Any, ...]) -> bytes | None:
-        snapshot = self._dump(self.pickler)
+        snapshot = self._dump(_number)
         return None if snapshot == self.current else snapshot
 
     def stale(self) -> Stale:
@@ -128,22 +139,12 @@ class RebuiltWorld(World):
         return pickle.dumps([*self.calls, pickle.dumps(call)])
 
 
-class _PlainPickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """cloudpickle's, because state often holds a `defaultdict(lambda: ...)`."""
-
-    shared: SharedData
+def _number(value: Any) -> int | None:
+    return value.number if type(value) in _SHARED else None
 
 
-class _Pickler(_PlainPickler):
-    def persistent_id(self, value: Any) -> int | None:
-        return value.number if type(value) in (SharedDict, SharedList) else None
-
-
-class _Adopter(_Pickler):
-    """Turns every reference to an original into one to its shared node, wherever it is held."""
-
-    def persistent_id(self, value: Any) -> int | None:
-        return self.shared.numbers.get(id(value))
+class _Pickler(pickle.Pickler):
+    """In Python 3.13.0, only an instance of a subclass can be given a `persistent_id`."""
 
 
 class _Unpickler(pickle.Unpickler):
@@ -169,7 +170,7 @@ def plain(value: Any, stale: Stale | None = None, above: tuple[int, ...] = ()) -
         return value
     if kind is float:
         return value if math.isfinite(value) else str(value)
-    shared = kind is SharedDict or kind is SharedList
+    shared = kind in _SHARED
     if shared and stale is not None and value.number not in stale:
         return value.owner.originals[value.number]
     if id(value) in above:
