@@ -4,13 +4,14 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import orjson
 
 from turnsmith.models import text_protocol
 from turnsmith.prompts import Prompts
 from turnsmith.schemas.base import Json
-from turnsmith.schemas.messages import Message, ToolCall, text_of
+from turnsmith.schemas.messages import Message, ToolCall, call_from_row, text_of
 from turnsmith.schemas.recipe import ModelSettings
 from turnsmith.schemas.tools import Tool
 
@@ -67,18 +68,22 @@ def _wire_messages(messages: Sequence[Message]) -> list[Json]:
 
 
 def _wire_call(call: ToolCall, ids: dict[str | None, str]) -> Json:
+    theirs, name, arguments = _mended(call.provider_id or "", call.name, call.arguments)
+    ids[call.id] = theirs if theirs and theirs not in ids.values() else call.id
+    function = {"name": name, "arguments": arguments}
+    return {"id": ids[call.id], "type": "function", "function": function}
+
+
+@lru_cache(maxsize=16384)  # every request of an episode holds all of its earlier calls
+def _mended(theirs: str, name: str, arguments: str) -> tuple[str, str, str]:
     """A malformed call is mended enough that the provider will read it as history."""
-    theirs = call.provider_id or ""
     fits = re.fullmatch(r"[\w:.-]{1,40}", theirs) or "__thought__" in theirs  # Gemini's signature
-    ids[call.id] = theirs if fits and theirs not in ids.values() else call.id
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unknown"
-    readable = call.decoded() is not None
-    arguments = call.arguments if readable else json.dumps({"malformed": call.arguments})
-    return {
-        "id": ids[call.id],
-        "type": "function",
-        "function": {"name": name, "arguments": arguments},
-    }
+    readable = ToolCall(name=name, arguments=arguments).decoded() is not None
+    return (
+        theirs if fits else "",
+        re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unknown",
+        arguments if readable else json.dumps({"malformed": arguments}),
+    )
 
 
 def first_choice(response: dict[str, Json]) -> dict[str, Json] | None:
@@ -105,9 +110,9 @@ def reply_message(given: dict[str, Json], prompt: Prompt) -> Message:
     content = _THOUGHT.sub("", content)
     calls: list[ToolCall] = []
     if prompt.tools:
-        native = Message.from_row({"role": "assistant", "tool_calls": given.get("tool_calls")})
+        native = map(call_from_row, given.get("tool_calls") or ())
         content, written = text_protocol.read_calls(content)
-        calls = [c.but(id="", provider_id=c.id or None) for c in native.tool_calls] or written
+        calls = [c.but(id="", provider_id=c.id or None) for c in native] or written
     return Message(
         role="assistant",
         content=content.strip(),

@@ -20,7 +20,7 @@ class ToolCall(Record):
     def decoded(self) -> dict[str, Json] | None:
         """The arguments, or None unless they are a JSON object."""
         try:
-            value = json.loads(self.arguments, parse_constant=_refuse)
+            value = _DECODER.decode(self.arguments)
             if "\\ud" in self.arguments.lower():
                 value = json.loads(encodable(json.dumps(value, ensure_ascii=False)))
         except (ValueError, RecursionError):
@@ -64,7 +64,7 @@ class Message(Record):
         return cls(
             role=role,
             content=text_of(row.get("content")),
-            tool_calls=tuple(map(_call_from_row, row.get("tool_calls") or ())),
+            tool_calls=tuple(map(call_from_row, row.get("tool_calls") or ())),
             tool_call_id=(row.get("tool_call_id") or row.get("id")) if role == "tool" else None,
             reasoning_content=row.get("reasoning_content"),
             train=bool(row.get("train")),
@@ -81,7 +81,7 @@ def text_of(content: Json) -> str:
     return encodable(content if isinstance(content, str) else json.dumps(content))
 
 
-def _call_from_row(row: dict[str, Json]) -> ToolCall:
+def call_from_row(row: dict[str, Json]) -> ToolCall:
     function = row.get("function") or row
     arguments = function.get("arguments")
     text = arguments if isinstance(arguments, str) else json.dumps(arguments or {})
@@ -94,3 +94,6 @@ def _call_from_row(row: dict[str, Json]) -> ToolCall:
 
 def _refuse(constant: str) -> None:
     raise ValueError(f"{constant} is not JSON")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse)
