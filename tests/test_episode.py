@@ -81,3 +81,11 @@ async def test_each_turn_offers_its_own_tools(bank, workshop):
     assert "unknown tool" in (await episode.step(acting(bank.transfer(1))))[0].content
     await episode.step(Message(role="assistant", content="I cannot."))
     assert "transfer" in [tool.name for tool in episode.tools]
+
+
+def test_a_user_model_that_only_repeats_its_request_has_finished(bank, endpoint, out, rows):
+    task = bank.task(5)
+    parrot = {"finished": False, "satisfied": True, "message": task["turns"][0]["user"]}
+    server = endpoint(reply=lambda _: {"content": json.dumps(parrot)})
+    turnsmith.run(bank.recipe([task], models={"user": bank.model(server)}), out=out)
+    assert [(row["accepted"], row["turns"]) for row in rows(out)] == [(True, 1)]

@@ -101,7 +101,7 @@ class Episode(Closeable):
         if self.messages[-1].role == "assistant":
             await self._hear_user()
         elif steps_taken(self.messages) >= self.scene.stage.recipe.limits.steps:
-            self.ending = Ending.STEP_LIMIT
+            self.ending, self.fault = Ending.STEP_LIMIT, "the agent kept calling tools"
 
     async def _hear_user(self) -> None:
         try:

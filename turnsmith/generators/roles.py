@@ -14,6 +14,7 @@ from turnsmith.schemas.messages import Message, ToolCall
 from turnsmith.schemas.tasks import Task
 from turnsmith.schemas.tools import Tool
 from turnsmith.schemas.trajectories import Ending
+from turnsmith.text.mentions import normalised
 from turnsmith.text.speech import asks, consents
 
 GO_AHEAD = "Yes, please go ahead as I asked. Anything else that you need, please look up."
@@ -96,6 +97,8 @@ class ModelUser:
         )
         prompt = Prompt([Message(role="user", content=text)], schema=USER_REPLY)
         words, finished, satisfied = await self.model.ask(prompt, self.tab, _read_user)
+        # A weak model with nothing left to say repeats its request, up to the limit.
+        finished = finished or normalised(words) == normalised(task.turns[request.start].user)
         # "Yes, go ahead" with a goodbye must still give the agent its turn.
         if finished and not (consents(words) and asks(messages[-1].content)):
             return _speak(task, request.stop) if satisfied else Ending.USER_GAVE_UP
@@ -107,11 +110,11 @@ class ModelUser:
 USER_REPLY: dict[str, Json] = {
     "type": "object",
     "properties": {
-        "message": {"type": "string"},
-        "finished": {"type": "boolean"},
+        "finished": {"type": "boolean"},  # first, so that the words follow from the decision
         "satisfied": {"type": "boolean"},
+        "message": {"type": "string"},
     },
-    "required": ["message", "finished", "satisfied"],
+    "required": ["finished", "satisfied", "message"],
     "additionalProperties": False,
 }
 
