@@ -1,5 +1,6 @@
 """What a run counts, and the manifest in which it says so."""
 
+import datetime
 from collections import Counter
 from typing import Any, Literal, Self
 
@@ -35,6 +36,9 @@ class Funnel(Tally):
     writers: Counter[str] = Field(default_factory=Counter)
     """Phrased tasks, by who wrote their requests."""
     simulated: int = 0
+    users: Counter[str] = Field(default_factory=Counter)
+    agents: Counter[str] = Field(default_factory=Counter)
+    """Rollouts, by who played that role. Older rows may have had other models than today's."""
     accepted: int = 0
     rejected: Counter[str] = Field(default_factory=Counter)
     """Rollouts, by reason."""
@@ -52,6 +56,8 @@ class Funnel(Tally):
             self.phrased += 1
             self.writers[trajectory.task.writer] += 1
         self.simulated += bool(trajectory.messages) and trajectory.ending is not Ending.INVALID_TASK
+        self.users[trajectory.user] += 1
+        self.agents[trajectory.agent] += 1
         self.usage += trajectory.usage
         if verdict.reason is None:
             self.accepted += 1
@@ -114,6 +120,8 @@ class Shard(Record):
     rows: int
     archived_on: str | None = None
     """For rows that are set aside: the snapshot of the data on which they replay."""
+    archived_date: datetime.date | None = None
+    """And the recipe's `date` at the time."""
 
 
 class Receipt(Tally):
