@@ -50,7 +50,8 @@ class Planner:
             return candidate
         with suppress(EnvironmentFault):
             task, steps = await ground(self.stage, candidate.task)
-            holds = witness(task, steps, candidate.witness) == candidate.witness
+            volatile = self.stage.environment.volatile
+            holds = witness(task, steps, volatile, candidate.witness) == candidate.witness
             if holds and not broken_rule(Transcript(self.stage, _in_order(steps))):
                 return replace(candidate, task=task)
         return await self.plan(candidate.index, first)
@@ -87,7 +88,7 @@ class Planner:
             [(turn.user, [(c.name, c.arguments) for c in turn.calls]) for turn in task.turns]
         )
         task = task.but(id=identity, intent=intent.but(complexity=complexity))
-        return Candidate(index, task, witness=witness(task, steps))
+        return Candidate(index, task, witness=witness(task, steps, self.stage.environment.volatile))
 
     def _first_tool(self, index: int) -> str:
         weights = self.weights

@@ -1,17 +1,23 @@
 """Tells whether a planned task still holds, after its tools or data may have changed.
 
 A task rests on the values that its words and arguments cite, and on the length of the lists that
-it counts or picks from. Anything else in a result may change freely.
+it counts or picks from blindly. Anything else in a result may change freely.
 """
 
-import json
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
 
+from turnsmith.environments.changes import without
+from turnsmith.generators.planning.cells import Cell, cells, depths
+from turnsmith.generators.planning.story import Move
 from turnsmith.generators.wording.grammar import shown
-from turnsmith.schemas.base import Json, Record, digest, leaves
-from turnsmith.schemas.tasks import Task
-from turnsmith.text.mentions import is_identifier
+from turnsmith.schemas.base import Json, Location, Record, digest, leaves, value_at
+from turnsmith.schemas.tasks import Source, Task
 from turnsmith.validators.transcript import Step
+
+QUOTED = 400
+"""The most characters of a result that the planner repeats."""
+_TOKEN = re.compile(r"\w+(?:\.\w+)*|[^\s.!?]")
 
 
 class Witness(Record):
@@ -20,37 +26,60 @@ class Witness(Record):
     digest: str
 
 
-def witness(task: Task, steps: Sequence[Step], earlier: Witness | None = None) -> Witness:
+def witness(
+    task: Task, steps: Sequence[Step], volatile: Collection[str], earlier: Witness | None = None
+) -> Witness:
     """Equal to the `earlier` one while the task holds."""
-    words = " ".join(f"{turn.user} {turn.answer}" for turn in task.turns)
-    arguments = json.dumps([call.arguments for call in task.calls], ensure_ascii=False)
-    text = f"{words} {arguments}".casefold()
-    used = {source.step for call in task.calls for source in call.sources}
+    given = [str(value) for call in task.calls for _, value in leaves(call.arguments)]
+    text = _tokens(" ".join([*(f"{turn.user} {turn.answer}" for turn in task.turns), *given]))
+    sources = [source for call in task.calls for source in call.sources]
+    calls = [(turn, call) for turn in task.turns for call in turn.calls]
     fields, facts = set[str](), list[Json]()
-    for number, (call, step) in enumerate(zip(task.calls, steps, strict=True)):
-        facts.append((number, step.result.error, step.result.wrote))
-        if number in used or (call.goal and not call.writes):
-            facts += [(number, length) for length in _lengths(step.value)]
-        for path, value in leaves(step.value):
-            field = f"{number} {next((key for key in path[::-1] if isinstance(key, str)), '')}"
-            if (earlier is None or field in earlier.fields) and _cited(value, text):
+    for number, ((turn, call), step) in enumerate(zip(calls, steps, strict=True)):
+        asked, answer = call.goal and not call.writes, _tokens(turn.answer)
+        refused = asked and not turn.say and not Move(step.name, {}, step.result).worked
+        facts.append((number, step.result.error, step.result.wrote, refused))
+        value = without(step.value, volatile)
+        found = list(cells(value, {}))
+        # "Yes, go ahead" cites no boolean.
+        cited = [
+            ("/".join(cell.column), cell.path, cell.value)
+            for cell in found
+            if _cited(cell.value, answer if isinstance(cell.value, bool) else text)
+        ]
+        picks = [source for source in sources if source.step == number and not call.writes]
+        for path, size in _tables(value, found):
+            counted = asked and _cited("one" if size == 1 else size, answer)
+            if counted or any(_blind(pick, path) for pick in picks):
+                cited.append((f"length {path}", path, size))
+        for name, path, fact in cited:
+            field = f"{number} {name}"
+            if earlier is None or field in earlier.fields:
                 fields.add(field)
-                facts.append((number, path, value))
+                facts.append((number, path, fact))
     return Witness(fields=tuple(sorted(fields)), digest=digest(sorted(map(str, facts))))
 
 
+def _tokens(text: str) -> str:
+    return f" {' '.join(_TOKEN.findall(text.casefold()))} "
+
+
 def _cited(value: Json, text: str) -> bool:
-    plain = str(value).casefold()
-    odd = isinstance(value, bool | float) or "_" in plain or ":" in plain
-    return plain in text or (odd and shown(value).casefold() in text)
+    """Whether the value stands in the text as whole words: B101 does not cite 1."""
+    plain = str(value)[:QUOTED]
+    odd = isinstance(value, bool) or "_" in plain or ":" in plain or "." in plain
+    return _tokens(plain) in text or (odd and _tokens(shown(value)) in text)
 
 
-def _lengths(value: Json, depth: int = 0) -> Iterator[int]:
-    """Of the lists and maps at the top of a result."""
-    if isinstance(value, list):
-        yield len(value)
-    elif isinstance(value, dict) and value:
-        if is_identifier(next(iter(value))):
-            yield len(value)
-        elif depth == 0:
-            yield from (length for item in value.values() for length in _lengths(item, 1))
+def _tables(value: Json, found: Sequence[Cell]) -> Iterator[tuple[Location, int]]:
+    """The place and length of each list and map."""
+    for path in {
+        cell.path[: depth - 1] for cell in found for depth in depths(cell.column) if depth
+    }:
+        yield path, len(value_at(value, path))
+
+
+def _blind(source: Source, table: Location) -> bool:
+    """Whether another entry could rival this pick without showing a value that the task cites."""
+    bare = len(source.path) == len(table) + 1
+    return source.path[: len(table)] == table and (bare or not source.where)
