@@ -116,5 +116,9 @@ def encode_shards(number: int, rows: Sequence[Row]) -> Iterator[tuple[Shard, byt
             yield Shard(config=config, path=path, rows=table.num_rows), data
 
 
+def shard_number(shard: Shard) -> int:
+    return int(shard.path.split("-")[-2])
+
+
 def file_ending(data: bytes) -> str:
     return f"{sha256(data).hexdigest()[:12]}.parquet"

@@ -6,19 +6,21 @@ from turnsmith.schemas.reports import Manifest
 from turnsmith.schemas.trajectories import Usage
 
 REASONS = {
-    "same": "replay the same",
-    "verdict": "replay the same, with a new verdict",
-    "archived": "are set aside on earlier data",
-    "new": "are new",
-    "task": "had their task changed",
-    "settings": "were made with other settings",
-    "wording": "saw another policy or tool description",
-    "results": "had a tool result change, and go on from that step",
-    "unfinished": "were cut short by a fault, and go on from there",
-    "retry": "were rejected, and get another attempt",
-    "lapsed": "have tasks that no longer hold",
-    "unwanted": "are no longer in the recipe",
-    "stale": "no longer replay, and wait to be redone",
+    "same": "the same on replay",
+    "verdict": "the same on replay, with a new verdict",
+    "archived": "set aside on earlier data",
+    "stuck": "still cut short by a fault",
+    "new": "new",
+    "task": "with a changed task",
+    "settings": "made with other settings",
+    "wording": "made under another system message or tool description",
+    "results": "from a changed tool result on",
+    "unfinished": "from where a fault had cut in",
+    "retry": "for another attempt after a rejection",
+    "lapsed": "whose task no longer holds",
+    "unwanted": "no longer in the recipe",
+    "stale": "out of date and not yet redone",
+    "lost": "set aside in a file that is missing or damaged",
 }
 ENDINGS = {
     "exhausted": "The environment gave fewer distinct tasks than asked for. More data gives more.",
@@ -33,11 +35,11 @@ ENDINGS = {
 def changes(manifest: Manifest) -> list[tuple[str, int, str]]:
     """What became of the rows: how many went each way, and why."""
     found: list[tuple[str, Counter[str]]] = list(manifest.changes)
-    return [
-        (fate, counts.total(), "; ".join(f"{n} {REASONS[r]}" for r, n in counts.most_common()))
-        for fate, counts in found
-        if counts
-    ]
+    return [(fate, counts.total(), why(counts)) for fate, counts in found if counts]
+
+
+def why(counts: Counter[str]) -> str:
+    return "; ".join(f"{n} {REASONS[reason]}" for reason, n in counts.most_common())
 
 
 def cost(usage: Usage) -> str:

@@ -32,6 +32,9 @@ class Recall:
     volatile: frozenset[str] = frozenset()
 
     async def act(self, task: Task, messages: Sequence[Message], tools: Sequence[Tool]) -> Message:
+        offered, next_said = {tool.name for tool in tools}, self.earlier[len(messages) :][:1]
+        if any(call.name not in offered for said in next_said for call in said.tool_calls):
+            self.earlier = self.earlier[: len(messages)]  # the tool has been removed since
         return await self._or_earlier(self.agent.act(task, messages, tools), messages)
 
     async def respond(self, task: Task, messages: Sequence[Message]) -> Message | Ending:

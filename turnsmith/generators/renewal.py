@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -50,7 +51,13 @@ class Outcome:
         if self.cause is None:
             same = self.old and self.still and self.old.verdict == self.still.verdict
             return "kept", "same" if same else "verdict"
+        if self.cause == "unfinished" and self._got_nowhere():
+            return "kept", "stuck"
         return "pending" if self.pending else "redone" if self.old else "added", self.cause
+
+    def _got_nowhere(self) -> bool:
+        old, made = self.old, self.made
+        return bool(old and made and (old.messages, old.ending) == (made.messages, made.ending))
 
 
 @dataclass
@@ -75,7 +82,11 @@ class Renewal:
 
         writing, fault = tab("writer"), None
         try:
-            task = self._as_worded(task, rows) or await workshop.phrase(task, writing)
+            worded = self._as_worded(task, rows)
+            if worded and wanted[0] == 0:  # only so that the first row still counts the writer
+                with suppress(ProviderFault), writing.shut():
+                    await workshop.phrase(task, writing)
+            task = worded or await workshop.phrase(task, writing)
         except ProviderFault as error:
             fault = error
 
@@ -115,12 +126,14 @@ class Renewal:
             cause = "wording"
         elif still is None:
             cause = "results"
-        elif old.ending in UNFINISHED:
+        elif old.ending in UNFINISHED and self._is_current(old):
             cause = "unfinished"
         return Outcome(cause, old, still)
 
     async def _replayed(self, old: Trajectory) -> Trajectory | None:
         """The row with today's verdict, unless a result differs."""
+        if old.task.fault and old.messages:  # such a task holds nothing to judge them by
+            return None
         try:
             transcript = await replay(self.workshop.stage, old.task, old.messages)
         except EnvironmentFault:

@@ -17,9 +17,10 @@ from turnsmith.pipelines.loop import Loop
 from turnsmith.pipelines.recipes import RecipeSource, load_recipe
 from turnsmith.pipelines.store import Folder
 from turnsmith.schemas import arrow
-from turnsmith.schemas.base import Json, digest
+from turnsmith.schemas.base import digest
 from turnsmith.schemas.recipe import Models, Recipe
 from turnsmith.schemas.reports import Manifest
+from turnsmith.schemas.tasks import Start
 from turnsmith.schemas.trajectories import Ending, Verdict
 from turnsmith.validators import integrity, transcript
 from turnsmith.validators.elsewhere import (
@@ -60,8 +61,8 @@ def replay(folder: str | PathLike[str], *, recipe: RecipeSource = None) -> Repla
                     report.skipped += len(rows)
                 else:
                     report.rows += len(rows)
-                    state = data and json.loads(data)
-                    report.differences |= loop.run(_differences(stage, rows, state))
+                    then = Start(state=data and json.loads(data), date=shard.archived_date)
+                    report.differences |= loop.run(_differences(stage, rows, then))
                 accepted |= {row["id"]: _as_sft(row) for row in rows if row["accepted"]}
                 continue
             for row in rows:
@@ -88,17 +89,17 @@ def _recipe_of(dataset: Dataset, manifest: Manifest, given: RecipeSource) -> Rec
     return own
 
 
-async def _differences(stage: Stage, rows: Sequence[Row], state: Json) -> dict[str, str]:
-    found = await asyncio.gather(*(_difference(stage, row, state) for row in rows))
+async def _differences(stage: Stage, rows: Sequence[Row], then: Start) -> dict[str, str]:
+    found = await asyncio.gather(*(_difference(stage, row, then) for row in rows))
     return {row["id"]: problem for row, problem in zip(rows, found, strict=True) if problem}
 
 
-async def _difference(stage: Stage, row: Row, state: Json) -> str | None:
+async def _difference(stage: Stage, row: Row, then: Start) -> str | None:
     try:
         trajectory = row_trajectory(row)
-        task = (
-            trajectory.task.but(state=state) if trajectory.task.state is None else trajectory.task
-        )
+        task = trajectory.task
+        state = then.state if task.state is None else task.state
+        task = task.but(state=state, date=task.date or then.date)
         evidence = await transcript.replay(stage, task, trajectory.messages)
     except EnvironmentFault as fault:
         return str(fault)

@@ -40,10 +40,12 @@ class Dataset:
     def claim(self) -> None:
         """Refuse a folder in which publishing would overwrite somebody else's files."""
         try:
+            self.manifest()
             card = self.folder.read("README.md")
-            if self.manifest() is None and card is not None and MARK.encode() not in card:
+            if card is not None and MARK.encode() not in card:
                 raise InputError(
-                    f"{self.folder.url} has a README.md of its own. Choose another folder."
+                    f"{self.folder.url} has a README.md of its own. "
+                    "Choose another folder, or move that file away."
                 )
             self.store.write(".gitignore", "*\n")
         except OSError as error:
@@ -68,6 +70,9 @@ class Dataset:
             raise InputError(
                 f"{self.folder.url}/{shard.path} is missing or damaged. Run the recipe again."
             ) from None
+
+    def is_intact(self, shard: Shard) -> bool:
+        return shard.path.endswith(file_ending(self.folder.read(shard.path) or b""))
 
     def intact_rows(self, shard: Shard, columns: list[str] | None = None) -> list[Row]:
         """No rows, unless the file is as it was written. A run then makes them from the journal."""

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from itertools import islice
 
-from turnsmith.errors import InputError, InvalidTask
+from turnsmith.environments import Stage
+from turnsmith.errors import EnvironmentFault, InputError, InvalidTask
 from turnsmith.files import read_records
 from turnsmith.generators.planning.planner import Candidate
 from turnsmith.generators.workshop import Workshop
@@ -15,7 +16,9 @@ from turnsmith.pipelines.plan import Choice, Plan
 from turnsmith.schemas.base import Json, digest
 from turnsmith.schemas.reports import Funnel
 from turnsmith.schemas.tasks import Task
+from turnsmith.text.mentions import mentions
 from turnsmith.validators.elsewhere import read_task
+from turnsmith.validators.grounding import ground
 
 
 class FileTasks:
@@ -56,14 +59,23 @@ class FileTasks:
         """A task that was sound as it stands has lapsed with the environment, and is no error."""
         if task.id in self.archived:
             return None
+        sound, _, signs = self.plan.file[task.id].partition(" ")
         try:
             task = await self.workshop.adopt(task)
+            if task.fault:
+                return task
+            now = await _signs(self.workshop.stage, task)
         except InvalidTask as error:
-            if self.plan.file[task.id] != form:
+            if sound != form:
                 raise InvalidTask(f"{self.places[task.id]}: task '{task.id}': {error}") from None
             self.lapsed.add(task.id)
             return None
-        self.plan.file[task.id] = form
+        except EnvironmentFault:
+            return task
+        if sound == form and any(a > b for a, b in zip(signs, now, strict=False)):
+            self.lapsed.add(task.id)
+            return None
+        self.plan.file[task.id] = f"{form} {now}"
         return task
 
     def choose(self, count: int | None) -> Choice:
@@ -74,3 +86,12 @@ class FileTasks:
         funnel.discarded.update("no_longer_holds" for _ in self.lapsed)
         self.plan = self.plan.but(count=len(tasks))
         return Choice(tasks, funnel, self.lapsed, short=bool(count and count > len(names)))
+
+
+async def _signs(stage: Stage, task: Task) -> str:
+    """A 1 for each call that writes, and for each fact to `say` that some result shows."""
+    facts = [fact for turn in task.turns for fact in turn.say]
+    steps = (await ground(stage, task))[1] if facts else ()
+    shown = "\n".join(step.result.text for step in steps)
+    signs = [*(call.writes for call in task.calls), *(mentions(shown, fact) for fact in facts)]
+    return "".join(str(int(sign)) for sign in signs)

@@ -28,11 +28,14 @@ class Plan(Record):
     """A hash of the tools and the data."""
     since: int = 0
     """The first block that was planned in that world."""
+    lapsed: tuple[str, ...] = ()
+    """Tasks that no longer hold, whose rows a run that dies will leave to the next."""
     count: int = 0
     accepted: int | None = None
     """The number of accepted rows that `count` was found for."""
     file: dict[str, str] = {}
-    """Every id that the task file has had, by number, with a hash of its last sound form."""
+    """Every id that the task file has had, by number, with a hash of its last sound form
+    and what its calls then bore out."""
 
     @classmethod
     def read(cls, store: Folder) -> "Plan":

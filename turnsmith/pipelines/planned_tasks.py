@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,10 @@ from turnsmith.errors import InputError, suggestion
 from turnsmith.files import locate
 from turnsmith.generators.planning.graph import ToolGraph
 from turnsmith.generators.planning.planner import tool_weights
-from turnsmith.pipelines.blocks import BLOCK, Blocks
+from turnsmith.pipelines.blocks import BLOCK, Blocks, Mark
 from turnsmith.pipelines.job import Job
 from turnsmith.pipelines.plan import Choice, Plan
+from turnsmith.pipelines.previous import Previous
 from turnsmith.pipelines.worker import Work, Worker
 from turnsmith.schemas.base import digest
 
@@ -26,10 +27,9 @@ Spread = Callable[[Work, Sequence[Any]], None]
 
 class PlannedTasks:
     def __init__(
-        self, job: Job, stage: Stage, graph: ToolGraph, spread: Spread, archived: Collection[str]
+        self, job: Job, stage: Stage, graph: ToolGraph, spread: Spread, previous: Previous
     ) -> None:
-        """`archived` has the ids of tasks that are set aside on earlier data."""
-        self.job, self.graph, self.spread, self.archived = job, graph, spread, archived
+        self.job, self.graph, self.spread, self.previous = job, graph, spread, previous
         self.weights = _weights(stage, graph)
         self.plan = self._carried_over(Plan.read(job.dataset.store), stage)
         self.lapsed: set[str] = set()
@@ -58,9 +58,10 @@ class PlannedTasks:
         earlier = Blocks(self.job.dataset.store / "plans" / self.plan.run)
         blocks = list(enumerate(self.plan.lines, self.plan.first))
         self.spread(partial(Worker.plan_block, graph=self.graph, earlier=earlier), blocks)
-        for block, _ in blocks:
-            now = {mark.id for mark in self.job.blocks.marks(block)}
-            self.lapsed |= {mark.id for mark in earlier.marks(block)} - now
+        then = {mark.id for block, _ in blocks for mark in earlier.marks(block)}
+        gone = {*then, *self.plan.lapsed} - {mark.id for _, mark in self._marks()}
+        self.lapsed = gone & self.previous.homes.keys()
+        self.plan = self.plan.but(lapsed=tuple(sorted(self.lapsed)))
 
     def choose(self, count: int | None) -> Choice:
         count = DEFAULT_COUNT if count is None else count
@@ -82,25 +83,35 @@ class PlannedTasks:
     def _survivors(
         self, quotas: dict[str, int]
     ) -> tuple[Choice, Counter[str], dict[str, list[int]]]:
-        """The tasks so far, how many each line lacks, and what its newest blocks gave."""
-        choice, seen, lacking = Choice(), set[str](), Counter(quotas)
-        yields: dict[str, list[int]] = {line: [] for line in quotas}
-        for block, line in enumerate(self.plan.lines, self.plan.first):
-            before = len(choice.tasks)
-            for mark in self.job.blocks.marks(block) if lacking[line] > 0 else ():
-                if lacking[line] == 0:
-                    break
-                if mark.loss or mark.fingerprint in seen or mark.id in self.archived:
-                    choice.funnel.discarded[mark.loss or "duplicate"] += 1
-                else:
-                    choice.tasks[mark.number] = mark.id
+        """The tasks so far, how many each line lacks, and what its newest blocks gave.
+
+        Tasks that have rows come first, so that none loses its place to one planned afresh.
+        """
+        tasks, seen, lacking = dict[int, str](), set[str](), Counter(quotas)
+        last, homes = dict[str, int](), self.previous.homes
+        for incumbents in (True, False) if homes else (False,):
+            for line, mark in self._marks():
+                taken = mark.fingerprint in seen or mark.id in self.previous.archived
+                if lacking[line] and not (mark.loss or taken) and (mark.id in homes) == incumbents:
+                    tasks[mark.number], last[line] = mark.id, max(mark.number, last.get(line, 0))
                     seen.add(mark.fingerprint)
                     lacking[line] -= 1
+        choice = Choice(dict(sorted(tasks.items())))
+        for line, mark in self._marks():
+            if mark.number not in tasks and (lacking[line] or mark.number < last.get(line, 0)):
+                repeats = mark.fingerprint in seen or mark.id in self.previous.archived
+                choice.funnel.discarded[mark.loss or ("duplicate" if repeats else "spare")] += 1
+        choice.funnel.planned = len(tasks)
+        choice.funnel.candidates = len(tasks) + choice.funnel.discarded.total()
+        sizes, yields = Counter(n // BLOCK for n in tasks), {line: list[int]() for line in quotas}
+        for block, line in enumerate(self.plan.lines, self.plan.first):
             if block >= self.plan.since and line in yields:
-                yields[line].append(len(choice.tasks) - before)
-        choice.funnel.planned = len(choice.tasks)
-        choice.funnel.candidates = len(choice.tasks) + choice.funnel.discarded.total()
+                yields[line].append(sizes[block])
         return choice, +lacking, yields
+
+    def _marks(self) -> Iterator[tuple[str, Mark]]:
+        for block, line in enumerate(self.plan.lines, self.plan.first):
+            yield from ((line, mark) for mark in self.job.blocks.marks(block))
 
 
 def _blocks(lacking: int, yields: list[int]) -> int:

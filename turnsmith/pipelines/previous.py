@@ -3,32 +3,29 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from turnsmith.errors import InputError
-from turnsmith.pipelines.dataset import Dataset
+from turnsmith.errors import InputError, RunError
+from turnsmith.exports.summary import why
+from turnsmith.pipelines.archive import archive
+from turnsmith.pipelines.job import Job
 from turnsmith.pipelines.plan import Choice
 from turnsmith.schemas.base import digest
-from turnsmith.schemas.recipe import Recipe
-from turnsmith.schemas.reports import Funnel, Shard
+from turnsmith.schemas.reports import Shard
 
 
 class Previous:
-    def __init__(self, dataset: Dataset, recipe: Recipe, snapshot: str) -> None:
-        self.recipe, self.manifest = recipe, dataset.manifest()
-        shards = self.manifest.shards if self.manifest else ()
-        self.archive: tuple[Shard, ...] = ()
-        """The shards that stay as they are, on the data that they were made on."""
-        self.archive_funnel = Funnel()
-        if self.manifest and recipe.update.new_data == "add":
-            then, moved = self.manifest.snapshot, self.manifest.snapshot != snapshot
-            aside = [s.but(archived_on=then) if moved and not s.archived_on else s for s in shards]
-            self.archive = tuple(shard for shard in aside if shard.archived_on)
-            self.archive_funnel = self.manifest.funnel if moved else self.manifest.archive
+    def __init__(self, job: Job, snapshot: str) -> None:
+        dataset, self.recipe = job.dataset, job.recipe
+        self.manifest = dataset.manifest()
+        aside = archive(job, self.manifest, snapshot)
+        self.archive, self.archive_funnel, self.lost = aside.shards, aside.funnel, aside.lost
         self.archived: set[str] = set()
-        """The ids of their tasks."""
+        """The ids of the tasks that are set aside."""
         self.homes: dict[str, Shard] = {}
         """The shard of each other task."""
         self.rows: Counter[str] = Counter()
         paths = {shard.path for shard in self.archive}
+        shards = self.manifest.shards if self.manifest else ()
+        shards = (*self.archive, *(shard for shard in shards if shard.path not in paths))
         for shard in (shard for shard in shards if shard.config == "trajectories"):
             names = [row["task_id"] for row in dataset.intact_rows(shard, ["task_id"])]
             if shard.path in paths:
@@ -47,17 +44,23 @@ class Previous:
 
     def removed(self, choice: Choice) -> Counter[str]:
         """The rows that have no place among these tasks, by reason."""
-        chosen, found = set(choice.tasks.values()), Counter[str]()
+        chosen, found = set(choice.tasks.values()), Counter(lost=self.lost)
         for name, rows in self.rows.items():
             surplus = rows - self.recipe.rollouts if name in chosen else rows
             found["lapsed" if name in choice.lapsed else "unwanted"] += max(surplus, 0)
         return +found
 
     def refuse_drop(self, removed: Counter[str]) -> None:
-        total = self.rows.total() + self.archive_funnel.judged
-        if removed.total() > self.recipe.update.max_drop * total:
-            raise InputError(
-                f"This run would remove {removed.total()} of the dataset's {total} rows: the tasks "
-                f"of {removed['lapsed']} no longer hold, and {removed['unwanted']} are not in the "
-                "recipe. Nothing was changed.\nIf that is meant, add --allow-drop."
+        """Stale rows show only once a run has stopped short of redoing them. Others show at once."""
+        total = self.rows.total() + self.archive_funnel.judged + self.lost
+        if removed.total() <= self.recipe.update.max_drop * total:
+            return
+        lead = f"This run would remove {removed.total()} of the dataset's {total} rows"
+        if removed["stale"]:
+            raise RunError(
+                f"{lead}: {why(removed)}. The dataset is as it was, and what was paid for is kept."
+                "\nRun again to go on, or add --allow-drop to publish what there is."
             )
+        raise InputError(
+            f"{lead}: {why(removed)}. Nothing was changed.\nIf that is meant, add --allow-drop."
+        )

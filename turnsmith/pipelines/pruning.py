@@ -1,5 +1,6 @@
 """Frees the space that the journal takes."""
 
+import re
 import time
 from os import PathLike
 
@@ -9,6 +10,7 @@ from turnsmith.pipelines.lock import locked
 from turnsmith.pipelines.store import Folder
 
 DAY = 86400
+_SEGMENT = re.compile(r"(\d+)-[0-9a-f]+")
 
 
 def prune(folder: str | PathLike[str], *, older_than: float = 0) -> int:
@@ -30,9 +32,10 @@ def prune(folder: str | PathLike[str], *, older_than: float = 0) -> int:
                 "has yet. Run the recipe to its end first."
             )
         journal, freed = dataset.store / "journal", 0
-        for page in (journal / name for name in journal.names()):
+        for page in (journal / name for name in journal.names() if name.isdigit()):
             for name in page.names():
-                if int(name.partition("-")[0]) <= time.time() - older_than * DAY:
+                segment = _SEGMENT.fullmatch(name)
+                if segment and int(segment[1]) <= time.time() - older_than * DAY:
                     freed += page.fs.size(f"{page.url}/{name}")
                     page.remove(name)
         return freed

@@ -56,7 +56,7 @@ def run(
 
         runner, stage, graph = Runner(beam_options, workers), workshop.stage, None
         with _occupied(job):
-            previous = Previous(job.dataset, job.recipe, stage.environment.snapshot)
+            previous = Previous(job, stage.environment.snapshot)
             standing = previous.standing(workshop.cast.settings, retry_failed=retry_failed)
             job = replace(job, standing=standing, shipped=not runner.local)
             if job.shipped:
@@ -67,10 +67,12 @@ def run(
                 source = loop.run(FileTasks(job, workshop, previous.archived).read())
             else:
                 graph = loop.run(survey(stage))
-                source = PlannedTasks(job, stage, graph, crew.spread, previous.archived)
+                source = PlannedTasks(job, stage, graph, crew.spread, previous)
             production = Production(crew, source, previous, pilot, allow_drop)
             manifest = production.make().manifest(stage, graph)
             if not dry_run:
+                if not allow_drop:
+                    previous.refuse_drop(manifest.changes.removed)
                 _keep_data(job, manifest, stage.environment.data)
                 job.dataset.publish(manifest, job.scratch / "staging")
                 if not manifest.changes.pending:

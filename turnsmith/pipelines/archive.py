@@ -1,0 +1,48 @@
+"""The rows that `new_data: add` sets aside, as they are, on the data that they were made on."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+from turnsmith.exports.configs import encode_shards, row_trajectory, shard_number
+from turnsmith.pipelines.job import Job
+from turnsmith.schemas.reports import Funnel, Manifest, Shard
+
+PLANNING = {"candidates", "discarded", "planned"}
+"""The counts of a funnel that its rows cannot give back."""
+
+
+@dataclass
+class Archive:
+    shards: tuple[Shard, ...] = ()
+    funnel: Funnel = field(default_factory=Funnel)
+    lost: int = 0
+    """Rows whose file is missing or damaged. They cannot be made again on today's data."""
+
+
+def archive(job: Job, manifest: Manifest | None, snapshot: str) -> Archive:
+    if manifest is None or job.recipe.update.new_data != "add":
+        return Archive()
+    moved = manifest.snapshot != snapshot
+    day = date.fromisoformat(manifest.recipe["date"])
+    then = {"archived_on": manifest.snapshot, "archived_date": day}
+    shards = [s.but(**then) if moved and not s.archived_on else s for s in manifest.shards]
+    aside = Archive(
+        tuple(shard for shard in shards if shard.archived_on),
+        manifest.funnel if moved else manifest.archive,
+    )
+    return aside if all(map(job.dataset.is_intact, aside.shards)) else _mended(job, aside)
+
+
+def _mended(job: Job, damaged: Archive) -> Archive:
+    """Every config and count once more, from the files of `trajectories` that are whole."""
+    mended = Archive(funnel=Funnel(**{name: getattr(damaged.funnel, name) for name in PLANNING}))
+    for old in (shard for shard in damaged.shards if shard.config == "trajectories"):
+        rows = job.dataset.intact_rows(old)
+        mended.lost += old.rows - len(rows)
+        for row in rows:
+            mended.funnel.count(row_trajectory(row))
+        for shard, data in encode_shards(shard_number(old), rows):
+            mended.shards += (old.but(config=shard.config, path=shard.path, rows=shard.rows),)
+            if not job.dry_run and not job.dataset.is_intact(shard):
+                job.scratch.write(f"staging/{shard.path}", data)
+    return mended
