@@ -51,7 +51,7 @@ class Previous:
         return +found
 
     def refuse_drop(self, removed: Counter[str]) -> None:
-        """Stale rows show only once a run has stopped short of redoing them. Others show at once."""
+        """Stale rows show only once a run has stopped short of redoing them."""
         total = self.rows.total() + self.archive_funnel.judged + self.lost
         if removed.total() <= self.recipe.update.max_drop * total:
             return
