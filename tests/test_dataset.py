@@ -144,7 +144,8 @@ def test_p20_disjoint_tools_no_arguments_and_nulls_come_back_equal(bank, endpoin
 def test_p27_no_empty_file_or_config_is_published(bank, endpoint, out, load, rows):
     tasks = [bank.task(n) for n in range(1, 9)]
     for accepted in (2, 1, 0):
-        agent = bank.model(endpoint("--agent", "lazy", *bank.script(tasks[:accepted])))
+        server = endpoint("--agent", "lazy", *bank.script(tasks[:accepted]))
+        agent = bank.model(server, model=f"openai/mock-{accepted}")
         recipe = bank.recipe(tasks, models={"agent": agent}, output={"shard_size": 1})
 
         turnsmith.run(recipe, out=out)
@@ -155,7 +156,7 @@ def test_p27_no_empty_file_or_config_is_published(bank, endpoint, out, load, row
         assert configs == ["trajectories", "sft"][: 1 + bool(accepted)]
         assert [len(load(out, c)) for c in configs] == [len(rows(out, c)) for c in configs]
 
-    assert turnsmith.run(bank.recipe(0), out=out).counts == {}
+    assert turnsmith.run(bank.recipe(0), out=out, allow_drop=True).counts == {}
     assert not list(out.glob("*/*.parquet"))
 
 

@@ -51,7 +51,7 @@ def test_a_file_task_lapses_with_its_call_write_or_fact_and_comes_back_free(depo
     depot.parts["P101"]["stock"] = 7000
     depot.parts["P102"]["retired"] = True
     assert (depot.run(), depot.calls) == ({"kept same": 4, "removed lapsed": 3}, 0)
-    assert "| removed | 3 | 3 whose task no longer holds |" in depot.card()
+    assert "| removed | 3 | with a task that no longer holds |" in depot.card()
     assert depot.run() == {"kept same": 4}
 
     depot.stock(12)

@@ -41,8 +41,8 @@ def test_p21_a_dataset_that_grows_changes_and_shrinks_always_loads_as_it_is(depo
 
     changes = json.loads((depot.out / "manifest.json").read_text())["changes"]
     assert (changes["redone"], changes["removed"]) == ({"results": 1}, {"unwanted": 7})
-    assert "| redone | 1 | 1 from a changed tool result on |" in depot.card()
-    assert "| removed | 7 | 7 no longer in the recipe |" in depot.card()
+    assert "| redone | 1 | from a changed tool result on |" in depot.card()
+    assert "| removed | 7 | no longer in the recipe |" in depot.card()
 
     (depot.out / "README.md").write_text("My own card.")
     with pytest.raises(turnsmith.InputError, match="move that file away"):
@@ -78,7 +78,7 @@ def test_dropping_most_rows_takes_a_flag_whatever_the_cause(depot):
 
     depot.file([101, 103, 105, 107])
     depot.code(SHELVED)
-    with pytest.raises(RunError, match="3 out of date"):
+    with pytest.raises(RunError, match=r"remove 3 .* out of date"):
         depot.run(pilot=1)
     assert (depot.calls, depot.shards(), depot.card()) == (2, shards, card)
     with pytest.raises(turnsmith.InputError, match="did not finish"):

@@ -17,7 +17,7 @@ REASONS = {
     "results": "from a changed tool result on",
     "unfinished": "from where a fault had cut in",
     "retry": "for another attempt after a rejection",
-    "lapsed": "whose task no longer holds",
+    "lapsed": "with a task that no longer holds",
     "unwanted": "no longer in the recipe",
     "stale": "out of date and not yet redone",
     "lost": "set aside in a file that is missing or damaged",
@@ -39,6 +39,8 @@ def changes(manifest: Manifest) -> list[tuple[str, int, str]]:
 
 
 def why(counts: Counter[str]) -> str:
+    if len(counts) == 1:
+        return REASONS[next(iter(counts))]
     return "; ".join(f"{n} {REASONS[reason]}" for reason, n in counts.most_common())
 
 

@@ -6,6 +6,7 @@ it counts or picks from blindly. Anything else in a result may change freely.
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 
 from turnsmith.environments.changes import without
 from turnsmith.generators.planning.cells import Cell, cells, depths
@@ -66,9 +67,13 @@ def _tokens(text: str) -> str:
 
 def _cited(value: Json, text: str) -> bool:
     """Whether the value stands in the text as whole words: B101 does not cite 1."""
-    plain = str(value)[:QUOTED]
-    odd = isinstance(value, bool) or "_" in plain or ":" in plain or "." in plain
-    return _tokens(plain) in text or (odd and _tokens(shown(value)) in text)
+    plain, spoken = _forms(value)
+    return plain in text or spoken in text
+
+
+@lru_cache(maxsize=8192, typed=True)
+def _forms(value: Json) -> tuple[str, str]:
+    return _tokens(str(value)[:QUOTED]), _tokens(shown(value))
 
 
 def _tables(value: Json, found: Sequence[Cell]) -> Iterator[tuple[Location, int]]:
