@@ -1,5 +1,6 @@
 """The dataset's folder: what is published in it, and how a new version replaces the old."""
 
+import errno
 import json
 import re
 
@@ -47,6 +48,8 @@ class Dataset:
                 )
             self.store.write(".gitignore", "*\n")
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
             raise InputError(
                 f"{self.folder.url}: cannot be written ({error}). Choose another folder."
             ) from None

@@ -90,13 +90,13 @@ def _occupied(job: Job) -> Iterator[None]:
     """Hold the folder, and leave in its store nothing that only this run or a dead one needed."""
     store = job.dataset.store
     was_empty = not job.dataset.folder.names()
-    job.dataset.claim()
 
     def tidy() -> None:
         store.remove("runs")
         (store / "plans").keep_only(Plan.read(store).run)
 
     try:
+        job.dataset.claim()
         with locked(store):
             tidy()
             try:
