@@ -10,14 +10,14 @@ from turnsmith.errors import InputError, TurnsmithError
 
 def main() -> None:
     """Exit with 0 when done, 1 when the work failed or stopped early, and 2 on bad input."""
-    from turnsmith.cli.commands import app
-
     logging.disable(logging.WARNING)  # Beam's chatter; our own words are printed
     gc.set_threshold(50_000)  # episodes are many small objects, and few of them form cycles
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
     stoppers = {stop: signal.signal(stop, _interrupted) for stop in (signal.SIGINT, signal.SIGTERM)}
     try:
+        from turnsmith.cli.commands import app
+
         app(arguments[:split], prog_name="turnsmith", obj=arguments[split + 1 :])
     except (TurnsmithError, OSError, _Interrupted) as error:
         print(f"turnsmith: {error}", file=sys.stderr)

@@ -8,7 +8,7 @@ from typing import Any
 from turnsmith.errors import RunError
 from turnsmith.pipelines.coordinator import Coordinator
 from turnsmith.pipelines.job import Job
-from turnsmith.pipelines.lock import is_running
+from turnsmith.pipelines.processes import deaths, dismiss
 from turnsmith.pipelines.runners import Runner
 from turnsmith.pipelines.worker import Work
 from turnsmith.schemas.reports import Funnel
@@ -17,6 +17,7 @@ Watcher = Callable[[Funnel], None]
 
 GRACE_SECONDS = 5
 """How long halted workers get to save their replies."""
+GO_ON = "Run again to go on from here."
 
 
 class Crew:
@@ -40,31 +41,29 @@ class Crew:
                 failures.append(error)
             over.set()
 
-        threading.Thread(target=run, daemon=True).start()
-        try:
-            while not over.wait(self.job.scratch.pulse):
+        with deaths() as died:
+            threading.Thread(target=run, daemon=True).start()
+            try:
+                while not over.wait(self.job.scratch.pulse):
+                    if died.is_set():
+                        raise RunError(f"a worker process died. {GO_ON}")
+                    self._beat()
                 self._beat()
-            self._beat()
-        except BaseException:
-            with suppress(OSError):
-                self.coordinator.halt()
-            over.wait(GRACE_SECONDS)
-            raise
-        for error in failures:
-            self.coordinator.halt()
-            words = (str(error).strip() or type(error).__name__).splitlines()[-1]
-            raise RunError(f"a worker failed: {words}\nRun again to go on from here.") from error
+                for error in failures:
+                    words = (str(error).strip() or type(error).__name__).splitlines()[-1]
+                    raise RunError(f"a worker failed: {words}\n{GO_ON}") from error
+            except BaseException:
+                self._halt(over)
+                raise
 
     def _beat(self) -> None:
         self.coordinator.beat()
-        if self.runner.local:  # Beam would wait for a dead worker for ever
-            for report in list(self.coordinator.reports.values()):
-                if not report.closed and not is_running(report.pid):
-                    self._mourn(report.pid)
         if self.watch:
             self.watch(self.coordinator.progress + Funnel(planned=self.planned))
 
-    def _mourn(self, pid: int) -> None:
-        self.coordinator.listen()  # it may have closed since its last report
-        if any(r.pid == pid and not r.closed for r in self.coordinator.reports.values()):
-            raise RunError("a worker process died. Run again to go on from here.")
+    def _halt(self, over: threading.Event) -> None:
+        with suppress(OSError):
+            self.coordinator.halt()
+        if not over.wait(GRACE_SECONDS) and self.runner.local:
+            self.coordinator.listen()
+            dismiss({report.pid for report in self.coordinator.reports.values()})

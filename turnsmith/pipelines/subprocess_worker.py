@@ -20,7 +20,8 @@ def _follow(parent: int) -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run halts it, and it saves its replies
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # the run halts it, and it saves its replies
     gc.set_threshold(50_000)
     logging.disable(logging.WARNING)
     from apache_beam.runners.worker.sdk_worker_main import main
