@@ -69,7 +69,8 @@ class Coordinator:
             self.orders.granted.get(name, {})[pool] = self.reports[name].returned.get(pool, 0)
         wanted = divide(slots, {name: self.reports[name].claims[pool] for name in live})
         targets = divide(slots, {name: Claim(wanted[name], wants=slots) for name in live})
-        self._grant(pool, targets, slots - sum(self._held(name, pool) for name in live))
+        # One that was given up for dead may since have returned slots that were already taken back.
+        self._grant(pool, targets, slots - sum(max(self._held(name, pool), 0) for name in live))
 
     def _lend_budget(self, resource: str, cap: int, live: list[str]) -> None:
         claims = {name: report.claims[resource] for name, report in self.reports.items()}

@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import threading
 import time
 import uuid
 
-from turnsmith.errors import InputError
+from turnsmith.errors import InputError, RunError
 from turnsmith.generators.cast import Cast
 from turnsmith.pipelines.journal import Book
 from turnsmith.pipelines.leases import LEASE_SECONDS, Claim, Orders, Report
@@ -20,33 +21,48 @@ class Member:
         self.scratch, self.cast, self.book = scratch, cast, book
         self.name = uuid.uuid4().hex[:12]
         self.report = Report(pid=os.getpid(), spend=cast.purse.spend)
+        self._writing = threading.Lock()
         self._pause()
 
     async def keep_in_touch(self) -> None:
         """Returns once the run is over."""
-        beat, heard = -1, time.monotonic()
+        loop, beat, heard = asyncio.get_running_loop(), -1, time.monotonic()
+        lapse = loop.call_later(0, self._pause)
         while time.monotonic() - heard < ORPHAN_SECONDS:
+            asked = loop.time()
             if (data := await asyncio.to_thread(self._exchange, self._reported())) is None:
                 return
             orders = Orders.model_validate_json(data)
             if orders.beat != beat:
                 beat, heard = orders.beat, time.monotonic()
                 self._obey(orders)
-            elif time.monotonic() - heard > LEASE_SECONDS / 2:
-                self._pause()
+                lapse.cancel()  # a timer, since an exchange may hang while the slots are lent anew
+                lapse = loop.call_at(asked + LEASE_SECONDS / 2, self._pause)
             lanes = self.cast.lanes.values()
             eager = self.cast.purse.waiting or any(not lane.share for lane in lanes)
             await asyncio.sleep(self.scratch.pulse * (0.5 if eager else 3))
+        raise RunError("a worker lost touch with the run. Run again to go on from here.")
 
     def _exchange(self, report: str) -> bytes | None:
-        if (orders := self.scratch.read("orders")) is not None:
-            self.scratch.write(f"workers/{self.name}", report)
+        with self._writing:  # this thread outlives its task, and must not undo the last report
+            if (orders := self.scratch.read("orders")) is not None and not self.report.closed:
+                self.scratch.write(f"workers/{self.name}", report)
         return orders
 
     def leave(self, error: Exception | None = None) -> None:
+        """Send the last report. A store that stays full stops the run too, which then says so."""
         self.report.closed, self.report.bad_input = True, isinstance(error, InputError)
         self.report.error = str(error) if error else None
-        self.scratch.write(f"workers/{self.name}", self._reported())
+        deadline = time.monotonic() + ORPHAN_SECONDS
+        with self._writing:
+            while self.scratch.read("orders") is not None:
+                try:
+                    self.scratch.write(f"workers/{self.name}", self._reported())
+                    return
+                except OSError:
+                    if time.monotonic() > deadline:
+                        raise
+                    time.sleep(self.scratch.pulse)
 
     def _reported(self) -> str:
         report, purse, lanes = self.report, self.cast.purse, self.cast.lanes
