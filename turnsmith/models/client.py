@@ -1,6 +1,5 @@
 """A model as the roles see it: ask, and get a usable reply or a named fault."""
 
-import asyncio
 import re
 import time
 from collections.abc import Callable
@@ -88,7 +87,7 @@ class Model:
                     wait, failures = wait_after(refusal, failures, self.transport), failures + 1
             finally:
                 self.lane.leave()
-            await asyncio.sleep(wait)
+            await self.purse.rest(wait)
         raise Unbought("the run may not buy this reply")
 
     async def _send(self, body: dict[str, Json], tokens: int, tab: Tab) -> dict[str, Json]:

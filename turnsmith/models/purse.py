@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 
 from turnsmith.errors import Unbought
 from turnsmith.schemas.recipe import Budget
@@ -52,6 +53,12 @@ class Purse:
         self.flying -= 1
         self.used = {name: used - reserved[name] + cost[name] for name, used in self.used.items()}
         self.wake()
+
+    async def rest(self, seconds: float) -> None:
+        """Wait before a retry, unless the run stops buying first."""
+        until = time.monotonic() + seconds
+        while not self.closed and (left := until - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, 1))
 
     def wake(self) -> None:
         """Have the waiting requests look again."""

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC
 from email.utils import parsedate_to_datetime
 
 from turnsmith.errors import ContextOverflow, InputError, ProviderFault
@@ -50,5 +51,6 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after"]))
     with suppress(KeyError, ValueError):
-        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+        date = parsedate_to_datetime(headers["retry-after"])
+        return max(0, date.replace(tzinfo=date.tzinfo or UTC).timestamp() - time.time())
     return None
