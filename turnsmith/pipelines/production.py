@@ -17,7 +17,7 @@ from turnsmith.pipelines.plan import Choice, Plan, TaskSource
 from turnsmith.pipelines.planned_tasks import DEFAULT_COUNT
 from turnsmith.pipelines.previous import Previous
 from turnsmith.pipelines.worker import Batch, Worker
-from turnsmith.schemas.reports import Ended, Forecast, Manifest, Receipt
+from turnsmith.schemas.reports import Ended, Forecast, Funnel, Manifest, Receipt
 from turnsmith.schemas.trajectories import ROLES
 
 MOST_TRIES = 10
@@ -54,20 +54,26 @@ class Production:
     def _first_count(self) -> int | None:
         stored, count = Plan.read(self.job.dataset.store), self.most
         if self.aim and self.most is not None:
-            known = stored.count if (stored.accepted or math.inf) <= self.aim else 0
+            known = stored.count
+            if (stored.accepted or math.inf) > self.aim:  # by the yield of the rows that are there
+                earlier = self.previous.manifest.funnel if self.previous.manifest else Funnel()
+                known = min(known, self._tasks_for(self.aim, earlier))
             count = min(max(math.ceil(self.aim / self.recipe.rollouts), known), self.most)
         if self.pilot and not self.recipe.tasks.file:  # plan no more than the folder has already
             return min(max(self.pilot, stored.count), DEFAULT_COUNT if count is None else count)
         return count
 
     def _next_count(self, count: int) -> int:
-        """Aim a little short, and come back for the rest: a row too many is paid for too."""
         funnel, halted = self.total.funnel, self.total.changes.pending or self.pilot
         lacking = (self.aim or 0) - funnel.accepted
         if lacking <= 0 or halted or self.choice.short or self.crew.coordinator.orders.stop:
             return count
+        return min(count + self._tasks_for(lacking, funnel), self.most or 0)
+
+    def _tasks_for(self, rows: int, funnel: Funnel) -> int:
+        """Aim a little short, and come back for the rest: a row too many is paid for too."""
         share = interval(funnel.accepted, funnel.judged, 1)[1]
-        return min(count + math.ceil(lacking / share / self.recipe.rollouts), self.most or 0)
+        return math.ceil(rows / share / self.recipe.rollouts)
 
     def _round(self) -> None:
         tasks, size = self.choice.tasks, self.recipe.output.shard_size
