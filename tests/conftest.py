@@ -1,6 +1,8 @@
 """An endpoint, a small bank with its tasks and recipes, and a reader of datasets."""
 
 import json
+import logging
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import pytest
 import yaml
 
 from tests.mock_llm import serving
+from turnsmith.cli import main
 
 CLASSES = Path(__file__).parent / "classes"
 
@@ -69,6 +72,20 @@ class BankFiles:
 @pytest.fixture
 def bank(tmp_path):
     return BankFiles(tmp_path)
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """The exit status and the output. An error that would give a traceback fails the test."""
+
+    def cli(*arguments):
+        monkeypatch.setattr(sys, "argv", ["turnsmith", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code, "".join(capsys.readouterr())
+
+    yield cli
+    logging.disable(logging.NOTSET)
 
 
 @pytest.fixture

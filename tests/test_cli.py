@@ -1,7 +1,6 @@
 """The command line: its reports, its exit statuses and its errors."""
 
 import json
-import logging
 import socket
 import subprocess
 import sys
@@ -10,21 +9,6 @@ import networkx
 import pytest
 
 from tests.mock_llm import calling, failure
-from turnsmith.cli import main
-
-
-@pytest.fixture
-def cli(monkeypatch, capsys):
-    """The exit status and the output. An error that would give a traceback fails the test."""
-
-    def cli(*arguments):
-        monkeypatch.setattr(sys, "argv", ["turnsmith", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, "".join(capsys.readouterr())
-
-    yield cli
-    logging.disable(logging.NOTSET)
 
 
 def python(*arguments):

@@ -233,7 +233,7 @@ def test_keys_reach_the_provider_and_nothing_else(client, bank, endpoint, keyed,
     files = [p for p in out.rglob("*") if p.is_file() and p.suffix != ".parquet"]
     written = str(rows(out)) + "".join(path.read_text(errors="replace") for path in files)
     with pytest.raises(turnsmith.InputError, match="BANK_PASS") as refused:
-        turnsmith.run(bank.recipe([bank.task(3)], models={"agent": agent}), out=out)
+        turnsmith.run(bank.recipe([bank.task(3)], models={"agent": agent}), out=out / "other")
 
     assert {r.headers["authorization"] for r in server.requests} == {f"Bearer {KEY}"}
     assert "bad request with" in written

@@ -67,7 +67,8 @@ def test_only_an_agent_with_the_right_calls_is_accepted(client, bank, endpoint, 
 
 def test_planned_tasks_pass_with_their_calls_and_never_by_idling(bank, endpoint, out, rows):
     def play(*flags):
-        turnsmith.run(bank.recipe(20, models={"agent": bank.model(endpoint(*flags))}), out=out)
+        agent = bank.model(endpoint(*flags), model=f"openai/mock{flags[0]}")
+        turnsmith.run(bank.recipe(20, models={"agent": agent}), out=out)
         return list(outcomes(rows(out)).values())
 
     assert [blame for _, blame in play("--agent", "lazy")] == ["agent"] * 20
