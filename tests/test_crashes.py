@@ -136,7 +136,8 @@ def test_a_worker_that_dies_as_it_starts_ends_the_run(scene, out, tmp_path, monk
 
 
 OUTLIVES_ITS_RUN = """
-import os, sys, turnsmith
+import logging, os, sys, turnsmith
+logging.disable(logging.WARNING)
 try:
     turnsmith.run(sys.argv[1], out=sys.argv[2], workers=2)
 except turnsmith.RunError:

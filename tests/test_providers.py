@@ -32,7 +32,7 @@ def test_a_faulty_and_crowded_provider_costs_no_row_and_taints_none(bank, endpoi
     targets = [m for row in accepted + rows(out) for m in row["messages"] if m["train"]]
     assert all(message["content"] or message["tool_calls"] for message in targets)
     assert "CUT-OFF" not in str(targets)
-    assert "CUT-OFF-ARGUMENTS" in str(accepted)
+    assert "CUT-OFF-ARGUMENTS" in str(rows(out))
     assert stats["rejected"] == 0
     assert stats["throttled"] < stats["answered"] / 4
 

@@ -1,13 +1,19 @@
 """Watches the worker processes that Beam starts here, since Beam waits for a dead one for ever."""
 
+import logging
 import os
 import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-KEEPER = "run_worker"
-"""Beam's name for a thread that waits on a worker process, and raises if that ends badly."""
+KEEPER, READERS = "run_worker", ("beam_control_read", "read_grpc_client_inputs")
+"""Beam's threads that wait on a worker's process and connections, and raise if it dies."""
+
+# Beam also logs a dead worker's broken connection, with a traceback, at any time after its death.
+logging.getLogger("apache_beam.runners.worker.data_plane").addFilter(
+    lambda record: "Failed to read inputs" not in str(record.msg)
+)
 
 
 @contextmanager
@@ -16,9 +22,10 @@ def deaths() -> Iterator[threading.Event]:
     died, usual = threading.Event(), threading.excepthook
 
     def hook(failure: threading.ExceptHookArgs) -> None:
-        if failure.thread and failure.thread.name == KEEPER:
+        name = failure.thread and failure.thread.name
+        if name == KEEPER:
             died.set()
-        else:
+        elif name not in READERS:
             usual(failure)
 
     threading.excepthook = hook
@@ -35,5 +42,5 @@ def dismiss(pids: Iterable[int]) -> None:
             if not os.waitpid(pid, os.WNOHANG)[0]:
                 os.kill(pid, signal.SIGKILL)
     for thread in threading.enumerate():
-        if thread.name == KEEPER:
+        if thread.name in (KEEPER, *READERS):
             thread.join(1)

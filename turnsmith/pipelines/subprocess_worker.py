@@ -10,6 +10,8 @@ import signal
 import sys
 import threading
 import time
+from contextlib import redirect_stderr
+from pathlib import Path
 
 
 def _follow(parent: int) -> None:
@@ -26,4 +28,6 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     from apache_beam.runners.worker.sdk_worker_main import main
 
-    main(sys.argv)
+    # Its logs go to the run. What it prints is only that it cannot reach a run that has ended.
+    with Path(os.devnull).open("w") as nowhere, redirect_stderr(nowhere):
+        main(sys.argv)
