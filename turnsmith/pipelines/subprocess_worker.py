@@ -10,7 +10,6 @@ import signal
 import sys
 import threading
 import time
-from contextlib import redirect_stderr
 from pathlib import Path
 
 
@@ -26,8 +25,8 @@ if __name__ == "__main__":
         signal.signal(stop, signal.SIG_IGN)  # the run halts it, and it saves its replies
     gc.set_threshold(50_000)
     logging.disable(logging.WARNING)
+    # Its logs go to the run. What it would print is that it cannot reach a run that has ended.
+    sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     from apache_beam.runners.worker.sdk_worker_main import main
 
-    # Its logs go to the run. What it prints is only that it cannot reach a run that has ended.
-    with Path(os.devnull).open("w") as nowhere, redirect_stderr(nowhere):
-        main(sys.argv)
+    main(sys.argv)
