@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+from pathlib import Path
 
 
 def _follow(parent: int) -> None:
@@ -20,9 +21,12 @@ def _follow(parent: int) -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_follow, args=(os.getppid(),), daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the run halts it, and it saves its replies
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # the run halts it, and it saves its replies
     gc.set_threshold(50_000)
     logging.disable(logging.WARNING)
+    # Its logs go to the run. What it would print is that it cannot reach a run that has ended.
+    sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     from apache_beam.runners.worker.sdk_worker_main import main
 
     main(sys.argv)
