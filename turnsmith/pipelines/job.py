@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass, field
 
+import turnsmith
 from turnsmith.pipelines.blocks import Blocks
 from turnsmith.pipelines.dataset import Dataset
 from turnsmith.pipelines.store import Folder
@@ -21,6 +22,7 @@ class Job:
     """Hashes of other settings whose rows are as good as those of today's."""
     shipped: bool = False
     """The workers may be on other machines, and take the recipe's files from the store."""
+    version: str = field(default_factory=lambda: turnsmith.__version__)
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
 
     @property
