@@ -154,7 +154,7 @@ class WriteShards(_Stage):
 
     def __init__(self, recipe: Recipe, out: str, *, shards: int = 8) -> None:
         super().__init__(recipe)
-        self.out, self.shards = Folder.at(out), shards
+        self.out, self.shards = Folder.named(out), shards
 
     def expand(self, trajectories: Any) -> Any:
         keyed = trajectories | beam.Map(lambda t, shards: (int(t.id, 16) % shards, t), self.shards)
