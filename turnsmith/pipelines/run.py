@@ -12,7 +12,7 @@ from turnsmith.generators.workshop import Workshop
 from turnsmith.pipelines.dataset import Dataset
 from turnsmith.pipelines.file_tasks import FileTasks
 from turnsmith.pipelines.job import Job
-from turnsmith.pipelines.lock import locked
+from turnsmith.pipelines.lock import Check, locked
 from turnsmith.pipelines.loop import Loop
 from turnsmith.pipelines.plan import Plan, TaskSource
 from turnsmith.pipelines.planned_tasks import PlannedTasks
@@ -55,7 +55,7 @@ def run(
         from turnsmith.pipelines.runners import Runner
 
         runner, stage, graph = Runner(beam_options, workers), workshop.stage, None
-        with _occupied(job):
+        with _occupied(job) as check_lock:
             previous = Previous(job.dataset, job.recipe, stage.environment.snapshot)
             standing = previous.standing(workshop.cast.settings, retry_failed=retry_failed)
             job = replace(job, standing=standing, shipped=not runner.local)
@@ -71,6 +71,7 @@ def run(
             production = Production(crew, source, previous, pilot, allow_drop)
             manifest = production.make().manifest(stage, graph)
             if not dry_run:
+                check_lock()
                 _keep_data(job, manifest, stage.environment.data)
                 job.dataset.publish(manifest, job.scratch / "staging")
                 if not manifest.changes.pending:
@@ -86,7 +87,7 @@ def tool_graph(recipe: RecipeSource = None) -> ToolGraph:
 
 
 @contextmanager
-def _occupied(job: Job) -> Iterator[None]:
+def _occupied(job: Job) -> Iterator[Check]:
     """Hold the folder, and leave in its store nothing that only this run or a dead one needed."""
     store = job.dataset.store
     was_empty = not job.dataset.folder.names()
@@ -97,12 +98,13 @@ def _occupied(job: Job) -> Iterator[None]:
         (store / "plans").keep_only(Plan.read(store).run)
 
     try:
-        with locked(store):
+        with locked(store) as check_lock:
             tidy()
             try:
-                yield
+                yield check_lock
             finally:
                 with suppress(OSError):
+                    check_lock()
                     tidy()
                     if job.dry_run and was_empty:
                         job.dataset.folder.remove(".turnsmith")
