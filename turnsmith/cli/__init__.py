@@ -13,6 +13,7 @@ def main() -> None:
     from turnsmith.cli.commands import app
 
     logging.disable(logging.WARNING)  # Beam's chatter; our own words are printed
+    logging.getLogger("distributed.client").disabled = True  # tracebacks for a lost scheduler
     gc.set_threshold(50_000)  # episodes are many small objects, and few of them form cycles
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)

@@ -18,6 +18,7 @@ class Coordinator:
         self.scratch, self.min_yield = job.scratch, job.recipe.tasks.min_yield
         self.slots: dict[str, int] = {**job.recipe.models.concurrency()}  # type: ignore[dict-item]
         self.caps = caps(job.recipe.budget)
+        self.where = "on a worker: " if job.shipped else ""
         self.orders = Orders()
         self.reports: dict[str, Report] = {}
         self.heard: dict[str, float] = {}
@@ -35,7 +36,7 @@ class Coordinator:
         self.listen()
         for report in self.reports.values():
             if report.error:
-                raise (InputError if report.bad_input else RunError)(report.error)
+                raise (InputError if report.bad_input else RunError)(self.where + report.error)
         now, names = time.monotonic(), sorted(self.reports)
         live = [
             n for n in names if not self.reports[n].closed and now - self.heard[n] < LEASE_SECONDS

@@ -53,6 +53,8 @@ class Crew:
         for error in failures:
             self.coordinator.halt()
             words = (str(error).strip() or type(error).__name__).splitlines()[-1]
+            if isinstance(error, RunError):
+                raise RunError(words.partition(" [while running")[0]) from error
             raise RunError(f"a worker failed: {words}\nRun again to go on from here.") from error
 
     def _beat(self) -> None:

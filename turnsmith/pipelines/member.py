@@ -5,7 +5,7 @@ import os
 import time
 import uuid
 
-from turnsmith.errors import InputError
+from turnsmith.errors import InputError, RunError
 from turnsmith.generators.cast import Cast
 from turnsmith.pipelines.journal import Book
 from turnsmith.pipelines.leases import LEASE_SECONDS, Claim, Orders, Report
@@ -37,6 +37,7 @@ class Member:
             lanes = self.cast.lanes.values()
             eager = self.cast.purse.waiting or any(not lane.share for lane in lanes)
             await asyncio.sleep(self.scratch.pulse * (0.5 if eager else 3))
+        raise RunError(f"the run was silent for {ORPHAN_SECONDS} s. Run again to go on from here.")
 
     def _exchange(self, report: str) -> bytes | None:
         if (orders := self.scratch.read("orders")) is not None:
