@@ -7,6 +7,7 @@ import inspect
 import itertools
 import random
 import sys
+import sysconfig
 import traceback
 from collections import deque
 from pathlib import Path
@@ -55,7 +56,8 @@ def _import_file(path: Path) -> ModuleType:
 
 def sources() -> list[Path]:
     """The files of the loaded modules that no package installed."""
-    installed = (sys.prefix, sys.base_prefix, str(Path(__file__).parents[2]))
+    # Not Python's whole prefix: that may be /usr, with the user's code in /usr/src.
+    installed = (f"{sysconfig.get_path('stdlib')}/", f"{Path(__file__).parents[2]}/")
     names = [getattr(module, "__file__", None) for module in list(sys.modules.values())]
     own = [name for name in names if name and name.endswith(".py")]
     return [Path(n) for n in own if not n.startswith(installed) and "-packages/" not in n]
