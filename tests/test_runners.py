@@ -1,0 +1,106 @@
+"""Beam's options, and the pipelines in the portable form that other runners take."""
+
+import re
+
+import apache_beam as beam
+import pytest
+from apache_beam.options.pipeline_options import PipelineOptions, PortableOptions, WorkerOptions
+from apache_beam.portability.api import beam_runner_api_pb2
+from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
+from apache_beam.transforms.environments import Environment
+
+import turnsmith
+from tests.servers import ROOT
+from turnsmith import Deduplicate, PhraseTasks, PlanTasks, Simulate, Verify, WriteShards
+from turnsmith.errors import InputError
+from turnsmith.pipelines.dataset import Dataset
+from turnsmith.pipelines.job import Job
+from turnsmith.pipelines.runners import Runner
+from turnsmith.pipelines.store import Folder
+from turnsmith.pipelines.worker import Worker
+
+IMAGE = "turnsmith-worker:1"
+DOCKER = ["--environment_type=DOCKER", f"--environment_config={IMAGE}", "--sdk_location=container"]
+
+
+def there_and_back(pipeline):
+    """The pipeline after a trip through bytes, for a local runner, and the images that it named."""
+    options = pipeline.options.view_as(PortableOptions)
+    sent = pipeline.to_runner_api(default_environment=Environment.from_options(options))
+    proto = beam_runner_api_pb2.Pipeline.FromString(sent.SerializeToString())
+    images = {
+        beam_runner_api_pb2.DockerPayload.FromString(environment.payload).container_image
+        for environment in proto.components.environments.values()
+    }
+    for environment in proto.components.environments.values():
+        environment.CopyFrom(beam_runner_api_pb2.Environment(urn="beam:env:embedded_python:v1"))
+    return beam.Pipeline.from_runner_api(proto, FnApiRunner(), PipelineOptions([])), images
+
+
+def test_p28_a_run_survives_the_portable_form(bank, out, rows, tmp_path, monkeypatch):
+    recipe, images = bank.recipe(12), []
+    turnsmith.run(recipe, out=tmp_path / "local")
+    run = Runner.run
+
+    def run_translated(runner, pipeline):
+        translated, named = there_and_back(pipeline)
+        images.append(named)
+        run(runner, translated)
+
+    monkeypatch.setattr(Runner, "run", run_translated)
+    turnsmith.run(recipe, out=out, beam_options=["--runner=PortableRunner", *DOCKER])
+
+    assert len(images) >= 2 and all(named == {IMAGE} for named in images)
+    assert len(rows(out)) == 12
+    assert rows(out) == rows(tmp_path / "local")
+
+
+def test_p28_the_public_transforms_survive_the_portable_form(bank, out, rows, tmp_path):
+    recipe = turnsmith.load_recipe(bank.recipe(12))
+    funnel = turnsmith.run(recipe, out=tmp_path / "run").funnel
+    own = beam.Pipeline(FnApiRunner(), PipelineOptions(DOCKER))
+    indexes = own | beam.Create(range(funnel.candidates))
+    tasks = indexes | PlanTasks(recipe, turnsmith.tool_graph(recipe)) | Deduplicate()
+    made = tasks | PhraseTasks(recipe) | Simulate(recipe) | Verify(recipe)
+    _ = made | WriteShards(recipe, str(out))
+
+    translated, images = there_and_back(own)
+    translated.run().wait_until_finish()
+
+    assert images == {IMAGE}
+    assert {r["id"]: r for r in rows(out)} == {r["id"]: r for r in rows(tmp_path / "run")}
+
+
+def test_another_runners_options_pass_through_and_unknown_ones_are_named(out):
+    job = Job(turnsmith.load_recipe(), Dataset(Folder.at(out)))
+    options = ["--runner", "PortableRunner", "--num_workers=7", "--its_own=3"]
+    with pytest.warns(UserWarning, match="--its_own"):
+        pipeline = Runner(options, 1).build(job, Worker.produce_shard, range(100))
+
+    assert type(pipeline.runner).__name__ == "PortableRunner"
+    assert pipeline.options.view_as(WorkerOptions).num_workers == 7
+    assert pipeline.options.get_all_options(retain_unknown_options=True)["its_own"] == "3"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--runer=DaskRunner"], "does not know --runer"),
+        (["--workers", "2"], "go before `--`"),
+        (["DaskRunner"], "does not know DaskRunner"),
+        (["--runner=DaskRunner", "--dask_client_adress=x"], "does not know --dask_client_adress"),
+        (["--dask_scheduler_file=x"], "Add --runner=DaskRunner"),
+        (["--direct_num_workers=two"], "invalid int value"),
+        (["--runner=NoSuchRunner"], "NoSuchRunner"),
+    ],
+)
+def test_wrong_options_are_refused_before_any_work(options, words, bank, out):
+    with pytest.raises(InputError, match=words):
+        turnsmith.run(bank.recipe(1), out=out, beam_options=options)
+    assert not out.exists()
+
+
+def test_beam_knows_the_options_of_the_dataflow_example():
+    options = re.findall(r"--\w+=\S+", (ROOT / "examples/dataflow/run.sh").read_text())
+    parsed = PipelineOptions(options).get_all_options(drop_default=True)
+    assert len(parsed) == len(options) > 0
