@@ -148,6 +148,7 @@ def s3_server(folder):
             key="admin", secret=SECRET, endpoint_url=url, client_kwargs=region
         )
         admin.call_s3("create_bucket", Bucket=BUCKET)
+        admin.pipe_file(f"{BUCKET}/first", b"The first write waits for the server's volumes.")
         yield {
             "AWS_ENDPOINT_URL": url,
             "AWS_ENDPOINT_URL_S3": url,

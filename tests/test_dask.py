@@ -79,6 +79,20 @@ def test_a_budget_holds_though_a_worker_is_killed(bank, endpoint, out, rows):
     assert server.stats()["requests"] <= 200 + 2 * CONCURRENCY
 
 
+def test_p05_ctrl_c_stops_the_workers_and_keeps_their_replies(bank, cluster, endpoint, out, rows):
+    server, recipe = transfers(bank, endpoint, "--latency", 20, count=40)
+    with command_line("run", recipe, "--out", out, "--", *cluster.options) as run:
+        hold_replies(server, lambda: run.returncode is None and server.counts["answered"] >= 30)
+        until(lambda: server.counts["answered"] >= 30, run)
+        run.send_signal(signal.SIGINT)
+        status, printed = ending(run)
+    assert status == 1 and "interrupted" in printed
+
+    turnsmith.run(recipe, out=out, beam_options=cluster.options)
+    assert len(rows(out, "sft")) == 40
+    assert server.stats()["requests"] <= 80 + 2 * CONCURRENCY
+
+
 def test_p28_planned_tasks_give_the_rows_of_a_local_run(cluster, out, rows, tmp_path):
     recipe = turnsmith.load_recipe({"tasks": {"count": 30}, "output": {"shard_size": 10}})
     there = turnsmith.run(recipe, out=out, beam_options=cluster.options)
