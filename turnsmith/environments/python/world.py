@@ -13,16 +13,26 @@ import sqlite3
 import uuid
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 
 import cloudpickle
 
-from turnsmith.environments.python.sharing import SharedData, SharedDict, SharedList, fill
+from turnsmith.environments.changes import Amended
+from turnsmith.environments.python.sharing import (
+    Node,
+    SharedData,
+    SharedDict,
+    SharedList,
+    Stale,
+    fill,
+)
 from turnsmith.schemas.base import Json, encodable
 
 Build = Callable[[], list[object]]
 Run = Callable[[list[object], tuple[Any, ...]], object]
+
+_SHARED = (SharedDict, SharedList)
 
 
 class World(ABC):
@@ -30,6 +40,8 @@ class World(ABC):
 
     objects: list[object]
     start: Json
+    holds_seeds = False
+    """Whether a snapshot depends on the seeds of the calls, even if they drew no number."""
 
     @abstractmethod
     def restore(self, snapshot: bytes | None) -> list[object]:
@@ -39,8 +51,13 @@ class World(ABC):
     def save(self, call: tuple[Any, ...]) -> bytes | None:
         """The snapshot after this call, or None if it is known to be the one restored."""
 
-    def view(self, stale: Collection[int] | None = None) -> Json:
+    def stale(self) -> Stale | None:
+        """What `plain` needs in order to pass over the shared data that is unchanged."""
+        return None
+
+    def view(self) -> Json:
         """The public state, by class name if there are several classes."""
+        stale = self.stale()
         views = {type(o).__name__: plain(attributes(o), stale, (id(o),)) for o in self.objects}
         return views if len(views) > 1 else next(iter(views.values()))
 
@@ -59,18 +76,28 @@ class PickledWorld(World):
         self.objects, self.shared = objects, SharedData()
         for held in [value for o in objects for value in attributes(o, private=True).values()]:
             self.shared.adopt(held)
-        self.first = self._dump(_Adopter)
+        # Every reference to an original becomes one to its shared node, wherever it is held.
+        self.first = self._dump(lambda value: self.shared.numbers.get(id(value)))
         self.restore(None)
-        self.first = self._dump(_Pickler)
+        self.first = self._dump(_number)
         self.start = self.view()
 
-    def _dump(self, kind: type["_Pickler"]) -> bytes:
+    def _dump(self, number: Callable[[Any], int | None]) -> bytes:
         written = {n: self.shared.nodes[n].copy() for n in sorted(self.shared.written)}
-        buffer = io.BytesIO()
-        pickler = kind(buffer)
-        pickler.shared = self.shared
-        pickler.dump((self.objects, written))
-        return buffer.getvalue()
+
+        def dumped(kind: type[pickle.Pickler]) -> bytes:
+            buffer = io.BytesIO()
+            pickler = kind(buffer, pickle.HIGHEST_PROTOCOL)
+            if self.shared.nodes:
+                pickler.persistent_id = number  # type: ignore[method-assign]
+            pickler.dump((self.objects, written))
+            return buffer.getvalue()
+
+        try:
+            return dumped(_Pickler)
+        except (pickle.PickleError, AttributeError, TypeError):
+            # cloudpickle is slower, but state often holds a `defaultdict(lambda: ...)`.
+            return dumped(cloudpickle.Pickler)
 
     def restore(self, snapshot: bytes | None) -> list[object]:
         self.current = snapshot or self.first
@@ -84,15 +111,17 @@ class PickledWorld(World):
         return self.objects
 
     def save(self, call: tuple[Any, ...]) -> bytes | None:
-        snapshot = self._dump(_Pickler)
+        snapshot = self._dump(_number)
         return None if snapshot == self.current else snapshot
 
-    def view(self, stale: Collection[int] | None = None) -> Json:
-        return super().view(self.shared.stale())
+    def stale(self) -> Stale:
+        return self.shared.stale()
 
 
 class RebuiltWorld(World):
     """For objects that hold a lock, a connection or the like: a snapshot is the calls so far."""
+
+    holds_seeds = True
 
     def __init__(self, build: Build, run: Run) -> None:
         self.build, self.run = build, run
@@ -110,20 +139,12 @@ class RebuiltWorld(World):
         return pickle.dumps([*self.calls, pickle.dumps(call)])
 
 
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """cloudpickle's, because state often holds a `defaultdict(lambda: ...)`."""
-
-    shared: SharedData
-
-    def persistent_id(self, value: Any) -> int | None:
-        return value.number if type(value) in (SharedDict, SharedList) else None
+def _number(value: Any) -> int | None:
+    return value.number if type(value) in _SHARED else None
 
 
-class _Adopter(_Pickler):
-    """Turns every reference to an original into one to its shared node, wherever it is held."""
-
-    def persistent_id(self, value: Any) -> int | None:
-        return self.shared.numbers.get(id(value))
+class _Pickler(pickle.Pickler):
+    """In Python 3.13.0, only an instance of a subclass can be given a `persistent_id`."""
 
 
 class _Unpickler(pickle.Unpickler):
@@ -140,7 +161,7 @@ def attributes(value: object, *, private: bool = False) -> dict[str, Any]:
     return {name: item for name, item in found.items() if private or not name.startswith("_")}
 
 
-def plain(value: Any, stale: Collection[int] | None = None, above: tuple[int, ...] = ()) -> Json:
+def plain(value: Any, stale: Stale | None = None, above: tuple[int, ...] = ()) -> Json:
     """Any Python value as JSON. Given `stale`, other shared nodes appear as their originals."""
     kind = type(value)
     if kind is str:
@@ -149,12 +170,15 @@ def plain(value: Any, stale: Collection[int] | None = None, above: tuple[int, ..
         return value
     if kind is float:
         return value if math.isfinite(value) else str(value)
-    if stale is not None and kind in (SharedDict, SharedList) and value.number not in stale:
+    shared = kind in _SHARED
+    if shared and stale is not None and value.number not in stale:
         return value.owner.originals[value.number]
     if id(value) in above:
         return None  # a link back to a parent
     above = (*above, id(value))
-    if isinstance(value, Mapping):
+    if shared and stale and value.number not in value.owner.written:
+        return _amended(value, stale, above)
+    if isinstance(value, (dict, Mapping)):
         return {
             key if type(key) is str else str(plain(key)): plain(item, stale, above)
             for key, item in value.items()
@@ -168,7 +192,16 @@ def plain(value: Any, stale: Collection[int] | None = None, above: tuple[int, ..
     return _plain_object(value, stale, above)
 
 
-def _plain_object(value: Any, stale: Collection[int] | None, above: tuple[int, ...]) -> Json:
+def _amended(node: Node, stale: Stale, above: tuple[int, ...]) -> Json:
+    """A node that was not itself written is its original, but for the entries that were."""
+    original = node.owner.originals[node.number]
+    replaced = {key: plain(node[key], stale, above) for _, key in sorted(stale[node.number])}
+    if isinstance(original, dict):
+        return Amended(original, replaced)
+    return [replaced.get(index, item) for index, item in enumerate(original)]
+
+
+def _plain_object(value: Any, stale: Stale | None, above: tuple[int, ...]) -> Json:
     if isinstance(value, enum.Enum):
         return plain(value.value)
     if isinstance(value, datetime.date | datetime.time):
