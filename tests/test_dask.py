@@ -222,7 +222,7 @@ def test_workers_of_another_version_refuse_the_job(bank, cluster, out, monkeypat
 
 
 def test_the_public_transforms_run_on_dask(bank, cluster, rows, tmp_path):
-    recipe = turnsmith.load_recipe(bank.recipe(12))
+    recipe = turnsmith.load_recipe(bank.recipe(24))
     funnel = turnsmith.run(recipe, out=tmp_path / "run").funnel
 
     options = PipelineOptions([*cluster.options, "--dask_npartitions=4"])

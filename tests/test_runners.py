@@ -56,7 +56,7 @@ def test_p28_a_run_survives_the_portable_form(bank, out, rows, tmp_path, monkeyp
 
 
 def test_p28_the_public_transforms_survive_the_portable_form(bank, out, rows, tmp_path):
-    recipe = turnsmith.load_recipe(bank.recipe(12))
+    recipe = turnsmith.load_recipe(bank.recipe(24))
     funnel = turnsmith.run(recipe, out=tmp_path / "run").funnel
     own = beam.Pipeline(FnApiRunner(), PipelineOptions(DOCKER))
     indexes = own | beam.Create(range(funnel.candidates))
