@@ -51,6 +51,8 @@ class Crew:
                 self._beat()
                 for error in failures:
                     words = (str(error).strip() or type(error).__name__).splitlines()[-1]
+                    if isinstance(error, RunError):
+                        raise RunError(words.partition(" [while running")[0]) from error
                     raise RunError(f"a worker failed: {words}\n{GO_ON}") from error
             except BaseException:
                 self._halt(over)
