@@ -1,6 +1,7 @@
 """The command line. It only parses, calls the public API and prints."""
 
 import gc
+import io
 import logging
 import signal
 import sys
@@ -13,6 +14,8 @@ def main() -> None:
     logging.disable(logging.WARNING)  # Beam's chatter; our own words are printed
     logging.getLogger("distributed.client").disabled = True  # tracebacks for a lost scheduler
     gc.set_threshold(50_000)  # episodes are many small objects, and few of them form cycles
+    if isinstance(sys.stdout, io.TextIOWrapper):  # cron's locale may be ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
     stoppers = {stop: signal.signal(stop, _interrupted) for stop in (signal.SIGINT, signal.SIGTERM)}

@@ -14,6 +14,10 @@ from turnsmith.schemas.base import Json, digest
 from turnsmith.schemas.recipe import Recipe
 from turnsmith.schemas.trajectories import Role
 
+HEAD_START = 3
+"""An episode gets this many times the rounds that it needs, since some replies are slow. Under a
+budget it gets none, since that would leave more episodes half made at the cap."""
+
 
 class Cast:
     def __init__(self, recipe: Recipe, prompts: Prompts, *, workers: int = 1) -> None:
@@ -34,7 +38,8 @@ class Cast:
         Episodes then end in the order in which they began, and long ones start early. So the
         slots stay full to the end of a run, and a run that is cut short leaves few half made.
         """
-        self._clock += calls / max(sum(lane.share for lane in self.lanes.values()), 1)
+        slots = max(sum(lane.share for lane in self.lanes.values()), 1)
+        self._clock += calls / slots / (1 if self.purse.allowed else HEAD_START)
         return self._clock - calls
 
     def check_prices(self) -> None:

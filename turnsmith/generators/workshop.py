@@ -35,7 +35,7 @@ class Workshop:
         self.stage, self.recipe = stage, stage.recipe
         self.prompts = Prompts(self.recipe)
         self.cast = Cast(self.recipe, self.prompts, workers=workers)
-        self.width = 3 * sum(lane.share for lane in self.cast.lanes.values()) + PLANNER_EPISODES
+        self.width = 8 * sum(lane.share for lane in self.cast.lanes.values()) + PLANNER_EPISODES
         """How many tasks to have under way, so that long episodes can start ahead of their turn."""
         self._planner: Planner | None = None
         self._tools_text = lru_cache(maxsize=16)(self._specs)
