@@ -8,6 +8,7 @@ import sys
 import networkx
 import pytest
 
+import turnsmith
 from tests.mock_llm import calling, failure
 
 
@@ -187,3 +188,17 @@ def test_verify_writes_a_verdict_for_each_row_in_order(cli, bank):
         (False, "format", False),
         (False, "invalid_task", False),
     ]
+
+
+def test_another_model_takes_no_price_and_another_provider_no_address_or_key(bank):
+    own = {"model": "openai/a", "api_base": "http://own.invalid/v1", "api_key_env": "OWN_KEY"}
+    own |= {"price": {"input": 1, "output": 1}, "concurrency": 3}
+    recipe = bank.recipe(1, models={"agent": own})
+
+    def kept(name):
+        agent = turnsmith.load_recipe(recipe, {"models": {"agent": {"model": name}}}).models.agent
+        return agent.model_fields_set - {"model"}
+
+    assert kept("openai/a") == {"api_base", "api_key_env", "price", "concurrency"}
+    assert kept("openai/b") == {"api_base", "api_key_env", "concurrency"}
+    assert kept("anthropic/b") == {"concurrency"}

@@ -7,6 +7,7 @@ import. Neither transport retries.
 import copy
 import json
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import cache, cached_property
@@ -177,6 +178,7 @@ def _litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")  # else the import calls out
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")  # and so does a request
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # else it reads .env
+    warnings.filterwarnings("ignore", message=".*using the `ReadOnly` qualifier")  # its own types
     import litellm
 
     litellm.suppress_debug_info = True

@@ -39,7 +39,16 @@ def _merged(data: Mapping[str, Json], overrides: Mapping[str, Json]) -> dict[str
     merged = {key: value for key, value in data.items() if value is not None}
     for key, value in overrides.items():
         if isinstance(value, Mapping) and isinstance(merged.get(key, {}), Mapping):
-            merged[key] = _merged(merged.get(key, {}), value)
+            merged[key] = _merged(_carried(merged.get(key, {}), value), value)
         else:
             merged[key] = value
     return merged
+
+
+def _carried(section: Mapping[str, Json], overrides: Mapping[str, Json]) -> dict[str, Json]:
+    """Another model has not this one's price, and another provider not its address or key."""
+    old, new = str(section.get("model") or ""), str(overrides.get("model") or "")
+    lost = ["price"] if old and new and old != new else []
+    if lost and "/" in old and "/" in new and old.partition("/")[0] != new.partition("/")[0]:
+        lost += ["api_base", "api_key_env"]
+    return {key: value for key, value in section.items() if key not in lost}
