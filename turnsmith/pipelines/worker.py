@@ -11,6 +11,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import uvloop
+
 from turnsmith.errors import RunError, TurnsmithError
 from turnsmith.exports.configs import Row, encode_shards, row_trajectory, trajectory_row
 from turnsmith.generators.estimates import still_to_pay
@@ -51,7 +53,7 @@ class Batch:
 
 def do_part(part: Sequence[Any], job: Job, work: Work) -> int:
     """Do `work` for every element. An error of ours reaches the run through the store."""
-    return asyncio.run(_do_part(part, job, work))
+    return uvloop.run(_do_part(part, job, work))
 
 
 async def _do_part(part: Sequence[Any], job: Job, work: Work) -> int:
