@@ -173,7 +173,9 @@ def fill(disk):
             ballast.write(bytes(4096))
 
 
-@pytest.mark.parametrize(("point", "workers"), [(0, 1), (70, 1), (70, 2)])
+@pytest.mark.parametrize(
+    ("point", "workers"), [(0, 1), (70, 1), pytest.param(70, 2, marks=pytest.mark.slow)]
+)
 def test_p05_a_full_disk_gets_one_line_and_the_next_run_goes_on(point, workers, scene, small_disk):
     out = small_disk / "out"
 

@@ -67,6 +67,7 @@ def test_p05_a_worker_killed_midway_changes_no_row_and_repeats_few_calls(
     assert rows(out) == rows(tmp_path / "local")
 
 
+@pytest.mark.slow
 def test_a_budget_holds_though_a_worker_is_killed(bank, endpoint, out, rows):
     server, recipe = transfers(bank, endpoint, "--latency", 80, budget={"calls": 160})
     assert run_and_kill_a_worker(server, recipe, out) == 1
@@ -79,6 +80,7 @@ def test_a_budget_holds_though_a_worker_is_killed(bank, endpoint, out, rows):
     assert server.stats()["requests"] <= 200 + 2 * CONCURRENCY
 
 
+@pytest.mark.slow
 def test_p05_ctrl_c_stops_the_workers_and_keeps_their_replies(bank, cluster, endpoint, out, rows):
     server, recipe = transfers(bank, endpoint, "--latency", 20, count=40)
     with command_line("run", recipe, "--out", out, "--", *cluster.options) as run:
@@ -221,6 +223,7 @@ def test_workers_of_another_version_refuse_the_job(bank, cluster, out, monkeypat
         turnsmith.run(bank.recipe([bank.task(1)]), out=out, beam_options=cluster.options)
 
 
+@pytest.mark.slow
 def test_the_public_transforms_run_on_dask(bank, cluster, rows, tmp_path):
     recipe = turnsmith.load_recipe(bank.recipe(24))
     funnel = turnsmith.run(recipe, out=tmp_path / "run").funnel
@@ -250,6 +253,7 @@ def test_an_unreachable_scheduler_is_bad_input(bank, out):
     assert not out.exists()
 
 
+@pytest.mark.slow
 def test_a_scheduler_without_workers_or_one_that_dies_ends_the_run(bank, out, tmp_path):
     from distributed import Client
 

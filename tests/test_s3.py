@@ -98,7 +98,7 @@ def test_p05_a_busy_folder_is_refused_and_a_killed_run_is_resumed(bank, endpoint
     assert published(url) == published(out)
 
 
-@pytest.mark.parametrize("on", ["local", "dask"])
+@pytest.mark.parametrize("on", ["local", pytest.param("dask", marks=pytest.mark.slow)])
 def test_p29_two_workers_share_limits_through_the_bucket(on, bank, endpoint, out, url, tmp_path):
     server, recipe = transfers(bank, endpoint, "--latency", 200)
     if on == "dask":
